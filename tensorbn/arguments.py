@@ -1,0 +1,45 @@
+"""Checks of the arguments that many public functions share."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+from .errors import ArgumentError, Error, unknown
+
+
+def name_list(names: Any, what: str, error: type[Error] = ArgumentError) -> tuple[str, ...]:
+    """`names` as a tuple of distinct strings; `what` says whose they are."""
+    if isinstance(names, str):
+        raise error(f"{what} must be a list of names, not one string: write [{names!r}]")
+    if not isinstance(names, Iterable):
+        raise error(f"{what} must be a list of names, not {names!r}")
+    listed = tuple(
+        map(str, sorted(names, key=str) if isinstance(names, set | frozenset) else names)
+    )
+    if len(set(listed)) < len(listed):
+        repeated, _ = Counter(listed).most_common(1)[0]
+        raise error(f"{repeated!r} is repeated in {what}")
+    return listed
+
+
+def one_of(value: Any, what: str, options: Sequence[str]) -> str:
+    """`value`, if it is among the `options`."""
+    if not isinstance(value, str) or value not in options:
+        raise unknown(what, value, options)
+    return value
+
+
+def whole_number(value: Any, what: str, least: int = 0) -> int:
+    """`value`, if it is an integer of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ArgumentError(f"{what} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def amount(value: Any, what: str) -> float:
+    """`value`, if it is a finite number and not negative."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise ArgumentError(f"{what} must be a finite number and not negative, not {value!r}")
+    return float(value)

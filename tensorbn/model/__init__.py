@@ -1,0 +1,1 @@
+"""The kinds of model: immutable, picklable and checked when built."""
