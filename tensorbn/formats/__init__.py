@@ -1,0 +1,5 @@
+"""Network files. Each format has a module, which is imported when a file first needs it."""
+
+from .files import load
+
+__all__ = ["load"]

@@ -1,0 +1,92 @@
+"""A network as a reader finds it: in pieces, in any order, and not yet checked."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import FormatError, ModelError, listing, unknown
+from ..model.network import Network, Node
+from . import limits
+from .tables import Family
+from .text import fault
+
+Layout = Callable[[Family], np.ndarray]
+"""Makes a table, once the states of the whole family are known."""
+
+
+class Definition(NamedTuple):
+    line: int
+    parents: Sequence[str]
+    layout: Layout
+
+
+class Draft:
+    """Collects nodes and tables. No table is made until the size of all of them is known."""
+
+    def __init__(self) -> None:
+        self._states: dict[str, Sequence[str]] = {}
+        self._lines: dict[str, int] = {}
+        self._definitions: dict[str, Definition] = {}
+        self._refused: dict[str, dict[str, None]] = {}
+
+    def declare(self, line: int, name: str, states: Sequence[str]) -> None:
+        if name in self._states:
+            raise fault(line, f"node {name!r} was already declared at line {self._lines[name]}")
+        if not states:
+            raise fault(line, f"node {name!r} has no states")
+        for label in (name, *states):
+            if not label.isascii() and any("\ud800" <= each <= "\udfff" for each in label):
+                raise fault(line, f"the name {label!r} is not UTF-8: save the file as UTF-8")
+        self._states[name], self._lines[name] = states, line
+
+    def define(self, line: int, name: str, parents: Sequence[str], layout: Layout) -> None:
+        if name in self._definitions:
+            first = self._definitions[name].line
+            raise fault(line, f"node {name!r} already has a table, at line {first}")
+        self._definitions[name] = Definition(line, parents, layout)
+
+    def refuse(self, kind: str, name: str) -> None:
+        """Note a node that a `Network` cannot hold, so that one message can name them all."""
+        self._refused.setdefault(kind, {})[name] = None
+
+    def stop_if_refused(self) -> None:
+        if self._refused:
+            kinds = [f"{kind} nodes ({listing(names)})" for kind, names in self._refused.items()]
+            raise FormatError(
+                f"cannot represent {' or '.join(kinds)}; "
+                "only discrete chance nodes with tables can be read"
+            )
+
+    def network(self) -> Network:
+        self.stop_if_refused()
+        families = {name: self._family(name) for name in self._definitions}
+        if bare := [name for name in self._states if name not in families]:
+            raise fault(self._lines[bare[0]], f"there is no table for {listing(bare)}")
+        entries = 0
+        for name, family in families.items():
+            entries += math.prod(family.shape)
+            if entries > limits.TABLE_ENTRIES:
+                what = f"with the table of {name!r}, the number of probabilities"
+                limits.check(entries, limits.TABLE_ENTRIES, what)
+        return Network([self._node(name, families[name]) for name in self._states])
+
+    def _family(self, name: str) -> Family:
+        line, parents, _ = self._definitions[name]
+        names = (*parents, name)
+        limits.check(len(names), limits.TABLE_AXES, f"the number of axes in the table of {name!r}")
+        try:
+            states = [self._states[member] for member in names]
+        except KeyError as error:
+            where = f"in the table of {name!r}"
+            message = unknown("node", error.args[0], list(self._states), where)
+            raise fault(line, str(message)) from None
+        return Family(names, states, tuple(map(len, states)))
+
+    def _node(self, name: str, family: Family) -> Node:
+        line, parents, layout = self._definitions[name]
+        try:
+            return Node(name, self._states[name], layout(family), parents)
+        except ModelError as error:
+            raise fault(line, str(error)) from None
