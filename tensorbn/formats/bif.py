@@ -1,8 +1,11 @@
 """BIF, the Bayesian Interchange Format of JavaBayes, bnlearn, pgmpy and pyAgrum."""
 
+import itertools
 import re
+from collections.abc import Iterator
 
 from ..model.network import Network
+from . import writing
 from .draft import Draft
 from .tables import Entries
 from .text import (
@@ -30,7 +33,7 @@ def read(data: bytes) -> Network:
     text = decode(data)
     if "//" in text or "/*" in text:
         # A property may hold a web address, whose slashes start no comment.
-        text = without_comments(text, C_COMMENT, rf'{STRING}|property[ \t][^;"\n/]*+(?<=:)//')
+        text = without_comments(text, C_COMMENT, rf'{STRING}|property[ \t][^;"\n/]{{,200}}://')
     scanner, draft = Scanner(text), Draft()
     while block := scanner.accept(BLOCK):
         line, title = scanner.line(block.start(1)), block[2].strip()
@@ -60,7 +63,7 @@ def _variable(scanner: Scanner, draft: Draft, line: int, title: str) -> None:
 
 
 def _probability(scanner: Scanner, draft: Draft, line: int, title: str) -> None:
-    names = _names(title[1:-1], separators=",|")
+    names = _family(title[1:-1], draft)
     if not (title.startswith("(") and title.endswith(")") and names):
         raise fault(line, f"expected '( node | parents )', found {title!r}")
     entries = Entries()
@@ -98,13 +101,45 @@ def _close(scanner: Scanner) -> None:
         scanner.expect(PROPERTY, "a property that ends in ';', or '}'")
 
 
-def _names(text: str, count: int | None = None, separators: str = ",") -> list[str]:
+def _family(text: str, draft: Draft) -> list[str]:
+    """The node and then its parents. Both the bar and the commas between them are optional."""
+    names = [name.strip() for name in text.replace("|", ",").split(",")]
+    if '"' not in text and all(name in draft for name in names):
+        return names
+    return _words(text, ",|")
+
+
+def _names(text: str, count: int) -> list[str]:
     """The names in a list, of which `count` are expected."""
     if '"' in text:
-        found = re.findall(rf"{STRING}|[^\s{separators}]+", text)
-        return [name[1:-1] if name[0] == name[-1] == '"' else name for name in found]
-    names = text.replace(",", " ").replace(separators[-1], " ").split()
-    if count is not None and len(names) > count:
-        # Some writers leave names with spaces unquoted, and trust to the commas.
-        return [name.strip() for name in text.split(",")]
-    return names
+        return _words(text, ",")
+    names = text.replace(",", " ").split()
+    # Some writers leave names with spaces unquoted, and trust to the commas.
+    return [name.strip() for name in text.split(",")] if len(names) > count else names
+
+
+def _words(text: str, separators: str) -> list[str]:
+    words = re.findall(rf"{STRING}|[^\s{separators}]+", text)
+    return [word[1:-1] if word[0] == word[-1] == '"' else word for word in words]
+
+
+def write(net: Network) -> Iterator[str]:
+    unquotable = r'["\n\r]'
+    writing.check_names(net, "BIF", nodes=unquotable, states=unquotable)
+    states = {node.name: [_quoted(state) for state in node.states] for node in net.nodes}
+    yield "network unknown {\n}"
+    for name, labels in states.items():
+        yield f"variable {_quoted(name)} {{"
+        yield f"  type discrete [ {len(labels)} ] {{ {', '.join(labels)} }};\n}}"
+    for node in net.nodes:
+        given = f" | {', '.join(map(_quoted, node.parents))}" if node.parents else ""
+        yield f"probability ( {_quoted(node.name)}{given} ) {{"
+        cases = itertools.product(*(states[parent] for parent in node.parents))
+        for case, row in zip(cases, writing.rows(node.table, ", "), strict=True):
+            yield f"  ({', '.join(case)}) {row};" if case else f"  table {row};"
+        yield "}"
+
+
+def _quoted(name: str) -> str:
+    """Few readers know quotes, so a name goes without them wherever it can."""
+    return name if re.fullmatch(r"(?:[\w.+<>=%-]|/(?!/))+", name) else f'"{name}"'

@@ -1,6 +1,5 @@
 """A network as a reader finds it: in pieces, in any order, and not yet checked."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -30,6 +29,9 @@ class Draft:
         self._lines: dict[str, int] = {}
         self._definitions: dict[str, Definition] = {}
         self._refused: dict[str, dict[str, None]] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._states
 
     def declare(self, line: int, name: str, states: Sequence[str]) -> None:
         if name in self._states:
@@ -64,18 +66,14 @@ class Draft:
         families = {name: self._family(name) for name in self._definitions}
         if bare := [name for name in self._states if name not in families]:
             raise fault(self._lines[bare[0]], f"there is no table for {listing(bare)}")
-        entries = 0
-        for name, family in families.items():
-            entries += math.prod(family.shape)
-            if entries > limits.TABLE_ENTRIES:
-                what = f"with the table of {name!r}, the number of probabilities"
-                limits.check(entries, limits.TABLE_ENTRIES, what)
+        limits.check_tables(
+            (f"the table of {name!r}", family.shape) for name, family in families.items()
+        )
         return Network([self._node(name, families[name]) for name in self._states])
 
     def _family(self, name: str) -> Family:
         line, parents, _ = self._definitions[name]
         names = (*parents, name)
-        limits.check(len(names), limits.TABLE_AXES, f"the number of axes in the table of {name!r}")
         try:
             states = [self._states[member] for member in names]
         except KeyError as error:

@@ -38,6 +38,47 @@ def load(path: FilePath) -> Network | MarkovNetwork:
         return _format(name).read(_contents(name))
 
 
+def save(net: Network | MarkovNetwork, path: FilePath) -> None:
+    """Write `net` in the format that the extension names, gzipped if it ends in .gz.
+
+    Loading the file gives an equal network; a name that the format cannot hold is refused.
+    The file appears whole or not at all.
+    """
+    import gzip
+
+    from .atomic import atomic
+
+    if not isinstance(net, Network | MarkovNetwork):
+        raise ArgumentError(
+            f"save takes a Network or a MarkovNetwork and then a path, not a {type(net).__name__}"
+        )
+    with _naming(path) as name:
+        module = _format(name)
+        if module.__name__.endswith(".netica"):
+            raise FormatError("Netica files are only read; save as .net, .xdsl, .bif, .xml or .uai")
+        if isinstance(net, MarkovNetwork) and not module.__name__.endswith(".uai"):
+            raise FormatError("only .uai files can hold a MarkovNetwork")
+        data = "".join(f"{line}\n" for line in module.write(net)).encode()
+        limits.check(len(data), limits.FILE_BYTES, "the unpacked size in bytes")
+    with atomic(name) as temporary:
+        packed = name.lower().endswith(".gz")
+        temporary.write_bytes(gzip.compress(data, compresslevel=6, mtime=0) if packed else data)
+
+
+def load_evidence(path: FilePath, net: Network | MarkovNetwork | None = None) -> dict[str, str]:
+    """Read the one case in a UAI .evid file, as a mapping from names to states.
+
+    The file holds indices, which is how the nodes and states of a UAI network are named.
+    Given `net`, they are checked against it and replaced by its own names.
+    """
+    from .uai import read_evidence
+
+    if not isinstance(net, Network | MarkovNetwork | None):
+        raise ArgumentError(f"net must be a Network or a MarkovNetwork, not {net!r}")
+    with _naming(path) as name:
+        return read_evidence(_contents(name), net)
+
+
 @contextmanager
 def _naming(path: FilePath) -> Iterator[str]:
     """Yield the file's name, and start every error with it."""

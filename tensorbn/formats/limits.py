@@ -1,5 +1,8 @@
 """How much a file may ask for. A small file can describe a huge model, so each is checked early."""
 
+import math
+from collections.abc import Iterable, Sequence
+
 from ..errors import TooLargeError
 
 FILE_BYTES = 2**28
@@ -21,3 +24,20 @@ COUNTED_STATES = 2**20
 def check(amount: int, limit: int, what: str) -> None:
     if amount > limit:
         raise TooLargeError(f"{what} is past the limit of {limit:,}")
+
+
+def check_nesting(depth: int, line: int) -> None:
+    check(depth, NESTING, f"the depth of nesting at line {line}")
+
+
+def check_tables(shapes: Iterable[tuple[str, Sequence[int]]]) -> None:
+    """Check a file's tables, each given by what to call it and its shape."""
+    entries = 0
+    for what, shape in shapes:
+        check(len(shape), TABLE_AXES, f"the number of axes of {what}")
+        entries += math.prod(shape)
+        check(entries, TABLE_ENTRIES, f"with {what}, the number of table entries")
+
+
+def check_counted_states(counts: Iterable[int]) -> None:
+    check(sum(counts), COUNTED_STATES, "the number of unnamed states")

@@ -1,4 +1,4 @@
-"""The ways in which files lay out a table. Each takes the node's family last."""
+"""The ways in which files lay out a table. Each takes the node's `Family` last."""
 
 import itertools
 import math

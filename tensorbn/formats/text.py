@@ -8,7 +8,9 @@ import numpy as np
 
 from ..errors import FormatError
 
-C_COMMENT = r"//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)"
+C_COMMENT = r"//[^\n]*|/\*(?s:.*?)\*/|(/\*(?s:.*))"
+"""One that never ends is captured, which leaves it in the text for the reader to refuse."""
+
 EXCERPT = 40
 """An error quotes this many characters of what it found."""
 
@@ -26,7 +28,7 @@ def without_comments(text: str, comment: str, protected: str) -> str:
     """`text` with the same lines but no `comment`, except inside what is `protected`."""
 
     def blank(found: re.Match[str]) -> str:
-        return found[1] or " " + "\n" * found[0].count("\n")
+        return found[0] if found.lastindex else " " + "\n" * found[0].count("\n")
 
     return re.sub(f"({protected})|{comment}", blank, text)
 
