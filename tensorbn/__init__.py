@@ -11,20 +11,41 @@ from .errors import (
     TooLargeError,
     UnknownNameError,
 )
+from .formats import load, load_evidence, save
+from .graph.almond import AlmondTree, almond_tree
+from .graph.separation import d_separated
+from .inference.api import compile, infer
+from .inference.engine import Engine
+from .inference.evidence import Likelihood
+from .inference.posterior import Posterior
+from .model.interop import from_pgmpy, from_pyagrum
 from .model.markov import MarkovNetwork
 from .model.network import Network, Node
 
 __all__ = [
+    "AlmondTree",
     "ArgumentError",
+    "Engine",
     "Error",
     "FormatError",
     "ImpossibleEvidenceError",
+    "Likelihood",
     "MarkovNetwork",
     "MissingExtraError",
     "ModelError",
     "Network",
     "Node",
+    "Posterior",
     "TooLargeError",
     "UnknownNameError",
+    "almond_tree",
+    "compile",
+    "d_separated",
     "examples",
+    "from_pgmpy",
+    "from_pyagrum",
+    "infer",
+    "load",
+    "load_evidence",
+    "save",
 ]

@@ -32,7 +32,7 @@ S = TypeVar("S", bound=Stated, covariant=True)
 
 
 class Model(Generic[N]):
-    """Nodes in the order declared. Like a mapping, it is indexed by name and iterates over names."""
+    """Nodes in the order declared. It is indexed by name, and iterates over the names."""
 
     nodes: tuple[N, ...]
     names: tuple[str, ...]

@@ -1,0 +1,1 @@
+"""Interpreters of programs, on NumPy and on JAX."""

@@ -1,0 +1,1 @@
+"""Graph algorithms on node positions: nothing here looks at a table."""

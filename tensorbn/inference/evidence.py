@@ -1,0 +1,217 @@
+"""Evidence as users give it, and as programs take it."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..backends.arithmetic import Array
+from ..errors import ArgumentError, listing, unknown
+from ..model.base import DiscreteModel, Model, Stated
+
+UNOBSERVED = -1
+CHECKED_CELLS = 1 << 16
+"""An array is checked in blocks of this many cells, so that the check needs no memory."""
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class Likelihood:
+    """Soft evidence: P(finding | state) for each state of a node, or one such row per case.
+
+    >>> Likelihood([0.2, 0.8]).values.shape
+    (2,)
+    """
+
+    values: np.ndarray
+
+    def __init__(self, values: ArrayLike) -> None:
+        try:
+            array = np.array(values, dtype=np.float64)
+        except (TypeError, ValueError):
+            raise ArgumentError(f"a likelihood holds numbers, not {values!r}") from None
+        if array.ndim not in (1, 2):
+            raise ArgumentError(
+                f"a likelihood has shape (states,) or (rows, states), not {array.shape}"
+            )
+        if (bad := ~((array >= 0) & (array < np.inf))).any():
+            raise ArgumentError(f"a likelihood must be finite and not negative: {array[bad][0]}")
+        array.flags.writeable = False
+        vars(self)["values"] = array
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Rows of evidence on an engine's observed nodes."""
+
+    codes: Array
+    """State indices, (rows, observed nodes)."""
+    likelihoods: Mapping[int, Array] = field(default_factory=dict)
+    """For some nodes, (rows, states)."""
+    single: bool = False
+    index: Any = None
+    """The labels of the rows, if they came from a frame that has them."""
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Evidence":
+        soft = {node: values[rows] for node, values in self.likelihoods.items()}
+        return Evidence(self.codes[rows], soft)
+
+
+def code_dtype(sizes: Sequence[int]) -> np.dtype:
+    """The smallest type that holds -1 and every state index."""
+    return np.min_scalar_type(-max(sizes))
+
+
+def is_frame(cases: Any) -> bool:
+    """Whether this is a pandas or a Polars frame, without importing either."""
+    modules = (sys.modules.get(name) for name in ("pandas", "polars"))
+    return any(module and isinstance(cases, module.DataFrame) for module in modules)
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a value is None, NaN or pandas' NA."""
+    pandas = sys.modules.get("pandas")
+    return (
+        value is None
+        or (isinstance(value, float | np.floating) and value != value)
+        or (pandas is not None and value is pandas.NA)
+    )
+
+
+def state_index(node: Stated, value: Any, where: str = "") -> int:
+    """The state that a label names. A boolean or a number names the one state that spells it."""
+    if is_missing(value):
+        return UNOBSERVED
+    if (text := str(value)) in node.states:
+        return node.states.index(text)
+    if isinstance(value, bool | np.bool_):
+        matches = [i for i, state in enumerate(node.states) if state.lower() == text.lower()]
+    elif isinstance(value, Real):
+        matches = [i for i, state in enumerate(node.states) if _spells(state, value)]
+    elif isinstance(value, list | tuple | np.ndarray):
+        raise ArgumentError(
+            f"the evidence on {node.name!r}{where} must be one state; "
+            "for soft evidence, write tb.Likelihood([...])"
+        )
+    else:
+        matches = []
+    if len(matches) != 1:
+        raise unknown("state", value, node.states, f"of {node.name!r}{where}")
+    return matches[0]
+
+
+def _spells(state: str, number: Real) -> bool:
+    try:
+        return float(state) == number
+    except ValueError:
+        return False
+
+
+def not_observed(model: Model, name: object, observed: Sequence[int]) -> ArgumentError:
+    """The error for evidence on a node that an engine was not compiled to observe."""
+    model.position(name)
+    names = listing(model.names[node] for node in observed)
+    return ArgumentError(f"this engine takes no evidence on {name!r}; it observes {names}")
+
+
+class Encoder:
+    """Turns every form of evidence into `Evidence` with a column for each of `observed`."""
+
+    def __init__(self, model: DiscreteModel, observed: Sequence[int]) -> None:
+        self.model, self.observed = model, tuple(observed)
+        self._columns = {model.names[node]: column for column, node in enumerate(observed)}
+        self._sizes = np.array([model.sizes[node] for node in observed], dtype=np.int64)
+        self.dtype = code_dtype(model.sizes)
+
+    def __call__(self, cases: Any) -> Evidence:
+        if cases is None or isinstance(cases, Mapping):
+            return self._from_mapping(cases or {})
+        if is_frame(cases):
+            from .frames import frame_codes
+
+            codes = frame_codes(cases, self.model, self.observed, self.dtype)
+            return Evidence(codes, index=getattr(cases, "index", None))
+        if hasattr(cases, "to_dict"):  # One row of a pandas frame.
+            return self._from_mapping(cases.to_dict())
+        if isinstance(cases, list | tuple) and cases and all(isinstance(c, Mapping) for c in cases):
+            return self._from_mappings(cases)
+        return self._from_array(cases)
+
+    def _from_mapping(self, case: Mapping[Any, Any], where: str = "") -> Evidence:
+        codes = [UNOBSERVED] * len(self.observed)
+        soft: dict[int, np.ndarray] = {}
+        for name, value in case.items():
+            column = self._columns.get(str(name))
+            if column is None:
+                if str(name) in self.model and is_missing(value):
+                    continue
+                raise not_observed(self.model, name, self.observed)
+            node = self.model.nodes[self.observed[column]]
+            if not isinstance(value, Likelihood):
+                codes[column] = state_index(node, value, where)
+            elif value.values.shape[-1] == len(node.states):
+                soft[self.observed[column]] = value.values
+            else:
+                raise ArgumentError(
+                    f"the likelihood of {node.name!r}{where} has {value.values.shape[-1]} "
+                    f"numbers a row; it needs one for each of {listing(node.states)}"
+                )
+        row = np.array([codes], self.dtype)
+        if not soft:
+            return Evidence(row, single=True)
+        counts = {len(values) for values in soft.values() if values.ndim == 2}
+        if len(counts) > 1:
+            raise ArgumentError(f"the likelihoods differ in their rows: {sorted(counts)}")
+        rows = max(counts, default=1)
+        soft = {node: np.broadcast_to(v, (rows, v.shape[-1])) for node, v in soft.items()}
+        return Evidence(np.broadcast_to(row, (rows, len(codes))), soft, single=not counts)
+
+    def _from_mappings(self, cases: Sequence[Mapping[Any, Any]]) -> Evidence:
+        rows = [self._from_mapping(case, f" in row {row}") for row, case in enumerate(cases)]
+        if not all(row.single for row in rows):
+            raise ArgumentError("in a list of cases, each likelihood has shape (states,)")
+        soft = {
+            node: np.vstack(
+                [row.likelihoods.get(node, [1] * self.model.sizes[node]) for row in rows]
+            )
+            for node in {node for row in rows for node in row.likelihoods}
+        }
+        return Evidence(np.concatenate([row.codes for row in rows]), soft)
+
+    def _from_array(self, cases: Any) -> Evidence:
+        try:
+            codes = np.ma.filled(cases, UNOBSERVED) if hasattr(cases, "mask") else np.asarray(cases)
+        except (TypeError, ValueError):
+            raise ArgumentError("the rows of the evidence differ in length") from None
+        self.check_form(codes)
+        rows = np.atleast_2d(codes)
+        step = max(1, CHECKED_CELLS // max(1, rows.shape[1]))
+        for start in range(0, len(rows) if rows.size else 0, step):
+            block = rows[start : start + step]
+            if block.min() < UNOBSERVED or (block >= self._sizes).any():
+                row, column = np.argwhere((block < UNOBSERVED) | (block >= self._sizes))[0]
+                raise ArgumentError(
+                    f"row {start + row} has the state index {block[row, column]} for "
+                    f"{self.model.names[self.observed[column]]!r}; it must be from 0 to "
+                    f"{self._sizes[column] - 1}, or -1 where unobserved"
+                )
+        return Evidence(rows, single=codes.ndim == 1)
+
+    def check_form(self, codes: Array) -> None:
+        """Refuse an array of the wrong type or shape."""
+        if codes.dtype.kind not in "iu" and codes.size:
+            raise ArgumentError(
+                "evidence is a mapping from names to states, a DataFrame of states, or an "
+                f"array of integer state indices; this holds values of type {codes.dtype}"
+            )
+        if codes.ndim not in (1, 2) or codes.shape[-1] != len(self.observed):
+            raise ArgumentError(
+                f"the evidence has shape {codes.shape}; it needs (rows, {len(self.observed)}), "
+                "with a column for each observed node"
+            )

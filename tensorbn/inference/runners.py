@@ -1,0 +1,228 @@
+"""Run a plan on rows of evidence: fast on plain numbers, and again where those underflow."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..backends.arithmetic import log_sum_product, logarithm, run, sum_product
+from ..backends.kernels import Workspace
+from .evidence import Evidence
+from .plan import Plan, normalised, scaled_likelihoods
+from .resources import Resources
+
+FLOAT64 = np.dtype("float64")
+CACHED_BYTES = 3 << 20
+"""A chunk's buffers should stay near the processor..."""
+STEP_SECONDS = 4e-6
+"""...but its average step should take this long, or the calls cost more than the work..."""
+LEAST_ROWS = 32
+SPILLED_BYTES = 256 << 20
+"""...and it should have this many rows for long inner loops, while they fit in this much."""
+MOST_ROWS = 8192
+THREADED_SECONDS = 2e-3
+"""Work from which another thread repays its start."""
+
+
+class Answers(NamedTuple):
+    probabilities: np.ndarray
+    """(entries of the layout, rows)"""
+    log_evidence: np.ndarray
+
+    @classmethod
+    def empty(cls, entries: int, rows: int, dtype: np.dtype) -> "Answers":
+        return cls(np.empty((entries, rows), dtype), np.empty(rows, dtype))
+
+    def put(self, rows: slice | np.ndarray, answers: "Answers") -> None:
+        self.probabilities[:, rows], self.log_evidence[rows] = answers
+
+
+class Runner:
+    """Takes a plan's steps one by one, with no preparation: right for a plan that runs once."""
+
+    def __init__(self, plan: Plan, resources: Resources) -> None:
+        self.plan, self.resources = plan, resources
+        self.dtype = FLOAT64
+
+    @cached_property
+    def fitting_rows(self) -> int:
+        """The rows that the memory limit allows at once."""
+        program = self.plan.program
+        free = self.resources.memory - 8 * program.fixed_memory
+        return max(1, free // (self.dtype.itemsize * program.row_memory))
+
+    def chunk_rows(self, rows: int) -> int:
+        return 1
+
+    def threads(self, rows: int) -> int:
+        return 1
+
+    def __call__(self, evidence: Evidence) -> Answers:
+        rows = len(evidence)
+        answers = Answers.empty(self.plan.layout.entries, rows, self.resources.dtype)
+        size = self.chunk_rows(rows) if self.plan.batched else max(1, rows)
+        doubtful: list[np.ndarray] = []
+
+        def answer(start: int) -> None:
+            chunk = slice(start, start + size)
+            part = evidence[chunk] if size < rows else evidence
+            soft, log_scale = scaled_likelihoods(part)
+            with np.errstate(all="ignore"):
+                totals = self.fill(part, soft, size, answers.probabilities[:, chunk])
+                answers.log_evidence[chunk] = np.log(totals) + (log_scale + self._log_scale)
+            if not totals.min() >= self._floor and (soft or self.plan.least_total < self._floor):
+                doubtful.append(
+                    start + np.flatnonzero(~(np.resize(totals, len(part)) >= self._floor))
+                )
+
+        _each(answer, range(0, rows, size), self.threads(rows) if rows > size else 1)
+        if doubtful:
+            self._redo(evidence, np.sort(np.concatenate(doubtful)), answers)
+        return answers
+
+    @cached_property
+    def _floor(self) -> float:
+        return self.plan.floor(self.dtype)
+
+    @cached_property
+    def _log_scale(self) -> float:
+        return self.plan.scaled_tables[1]
+
+    def fill(
+        self, evidence: Evidence, soft: dict[int, np.ndarray], size: int, out: np.ndarray
+    ) -> np.ndarray:
+        """Write the probabilities of at most `size` rows into `out`, and return their totals."""
+        inputs = self.plan.inputs(self.plan.scaled_tables[0], evidence, soft)
+        totals, *stacks = self._stacks(run(self.plan.program, inputs, sum_product))
+        _write(stacks, out)
+        return totals[0]
+
+    def _stacks(self, slots: Sequence[np.ndarray]) -> list[np.ndarray]:
+        stacks = [np.array([slots[slot] for slot in group]) for group in self.plan.answered]
+        return stacks if self.plan.batched else [stack[..., None] for stack in stacks]
+
+    def _redo(self, evidence: Evidence, rows: np.ndarray, answers: Answers) -> None:
+        """Answer rows whose totals were too small to trust: in float64, or else in logarithms."""
+        redo = self._in_logarithms if self.dtype == FLOAT64 else self._in_float64
+        most = max(LEAST_ROWS, SPILLED_BYTES // 8 // self.plan.program.row_memory)
+        size = max(1, min(self.fitting_rows // 4, most, MOST_ROWS))
+        for start in range(0, len(rows), size):
+            chunk = rows[start : start + size]
+            answers.put(chunk, redo(evidence[chunk]))
+
+    @cached_property
+    def _in_float64(self) -> "Runner":
+        memory = self.resources.memory // 2
+        return BatchRunner(self.plan, replace(self.resources, dtype=FLOAT64, memory=memory))
+
+    def _in_logarithms(self, evidence: Evidence) -> Answers:
+        plan = self.plan
+        logs = run(plan.program, log_inputs(plan, evidence), log_sum_product, np.zeros)
+        totals, *stacks = self._stacks(logs)
+        answers = Answers.empty(plan.layout.entries, len(evidence), FLOAT64)
+        flat = (stack.reshape(len(stack), -1, stack.shape[-1]) for stack in stacks)
+        with np.errstate(invalid="ignore"):
+            _write([np.exp(x - x.max(axis=1, keepdims=True)) for x in flat], answers.probabilities)
+        answers.log_evidence[:] = totals[0]
+        answers.probabilities[:, answers.log_evidence == -np.inf] = np.nan
+        return answers
+
+
+class BatchRunner(Runner):
+    """Runs chunks of rows through NumPy calls that are bound once to reused buffers."""
+
+    def __init__(self, plan: Plan, resources: Resources) -> None:
+        super().__init__(plan, resources)
+        self.dtype = resources.dtype
+        self._idle: dict[int, list[Workspace]] = {}
+
+    @cached_property
+    def fixed(self) -> list[np.ndarray]:
+        """The slots that no evidence touches, computed once."""
+        program = self.plan.program
+        inputs = self.plan.scaled_tables[0] + [None] * (program.ones.start - len(self.plan.factors))
+        steps = [step for step in program.steps if not program.varies[step.out]]
+        with np.errstate(all="ignore"):
+            return run(program, inputs, sum_product, steps=steps, keep=True)
+
+    @cached_property
+    def _best_rows(self) -> int:
+        program = self.plan.program
+        row_bytes = self.dtype.itemsize * program.row_memory
+        wanted = max(
+            CACHED_BYTES / row_bytes,
+            STEP_SECONDS * len(program.row_steps) / program.seconds,
+            min(LEAST_ROWS, SPILLED_BYTES / row_bytes),
+        )
+        fitting = self.fitting_rows // self.resources.threads
+        return 1 << int(math.log2(max(1, min(wanted, MOST_ROWS, fitting))))
+
+    def chunk_rows(self, rows: int) -> int:
+        """A power of two, so that few workspaces serve every size of batch."""
+        shares = -(-rows // self.threads(rows)) if rows > LEAST_ROWS else rows
+        return min(self._best_rows, 1 << max(0, shares - 1).bit_length())
+
+    def threads(self, rows: int) -> int:
+        worthwhile = int(rows * self.plan.program.seconds / THREADED_SECONDS)
+        return max(1, min(self.resources.threads, self.fitting_rows, worthwhile))
+
+    def fill(
+        self, evidence: Evidence, soft: dict[int, np.ndarray], size: int, out: np.ndarray
+    ) -> np.ndarray:
+        plan, rows = self.plan, len(evidence)
+        workspace = self._workspace(size)
+        codes = np.asarray(evidence.codes.T, plan.code_dtype, order="C")
+        for feed, stack in zip(
+            workspace.feeds, plan.feed(plan.scaled_tables[0], codes, soft), strict=True
+        ):
+            feed[..., :rows] = stack
+        workspace.run()
+        totals, *stacks = workspace.answers
+        _write(stacks if rows == size else [stack[..., :rows] for stack in stacks], out)
+        totals = totals[0, :rows].astype(FLOAT64)
+        self._idle.setdefault(size, []).append(workspace)
+        return totals
+
+    def _workspace(self, size: int) -> Workspace:
+        try:
+            return self._idle[size].pop()
+        except (KeyError, IndexError):
+            # Idle workspaces of other sizes are kept only while all are small.
+            held = sum(rows * len(idle) for rows, idle in list(self._idle.items()))
+            if held + size * self.resources.threads > min(
+                self.fitting_rows, 4 * self._best_rows + 4
+            ):
+                self._idle = {}
+            plan = self.plan
+            return Workspace(plan.program, self.fixed, plan.fed, plan.answered, size, self.dtype)
+
+
+def log_inputs(plan: Plan, evidence: Evidence) -> list[np.ndarray]:
+    """The logarithm of every input. Nothing is scaled first, so nothing underflows."""
+    soft = {node: values.T for node, values in evidence.likelihoods.items()}
+    return [logarithm(tensor) for tensor in plan.inputs(plan.tables, evidence, soft)]
+
+
+def _write(stacks: Sequence[np.ndarray], out: np.ndarray) -> None:
+    start = 0
+    for stack in stacks:
+        probabilities = normalised(stack)
+        out[start : (start := start + len(probabilities))] = probabilities
+
+
+def _each(task: Callable[[int], None], items: Sequence[int], threads: int) -> None:
+    """Call `task` on every item. NumPy and JAX release the interpreter's lock while they work."""
+    if threads == 1:
+        for item in items:
+            task(item)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(threads)
+    try:
+        list(pool.map(task, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
