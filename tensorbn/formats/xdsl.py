@@ -103,4 +103,7 @@ def write(net: Network) -> Iterator[str]:
             yield f"      <parents>{escaped(' '.join(node.parents))}</parents>"
         yield f"      <probabilities>{' '.join(writing.rows(node.table))}</probabilities>"
         yield "    </cpt>"
-    yield "  </nodes>\n</smile>"
+    yield "  </nodes>"
+    # pyAgrum refuses a file without extensions.
+    yield '  <extensions>\n    <genie version="1.0" app="tensorbn" name="network" />'
+    yield "  </extensions>\n</smile>"

@@ -1,0 +1,147 @@
+import gzip
+import random
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+import tensorbn as tb
+from tensorbn.formats import limits, load, save
+from tests.oracle import random_network
+
+from .samples import BIF, GARDEN, TEXTS
+
+WRITTEN = ["bif", "xml", "net", "xdsl", "uai"]
+AWKWARD = [
+    *["<5", "12+", "Asy/Patch", "=1+1", "<b>", "&amp;", "]]>", "0", "01", "1.0", "None", "é", "雨"],
+    *["table", "default", "property", "variable", "node", "class", "potential", "a.b", "-"],
+    *["a b", " a", "a\t", "a\nb", "a\rb", "a,b", "a;b", "a|b", "(a", "b)", "{", "}", "", "\u2028"],
+    *["//", "/*", "*/", "%", "#", '"', "'", "\\", "\\n", "http://a", "\x00", "\ud800", "\ufeff"],
+]
+
+
+def renamed(net, names, states):
+    new = dict(zip(net.names, names, strict=True))
+    return tb.Network(
+        tb.Node(new[n.name], states[: len(n.states)], n.table, [new[p] for p in n.parents])
+        for n in net.nodes
+    )
+
+
+@pytest.mark.parametrize("extension", TEXTS)
+def test_every_format_however_it_was_saved(read, extension):
+    text = TEXTS[extension]
+    assert read(extension, text) == GARDEN
+    assert read(f"{extension.upper()}.GZ", gzip.compress(text.encode())) == GARDEN
+    assert read(extension, "\ufeff" + text.replace("\n", "\r\n")) == GARDEN
+    assert read(extension, text.replace("\n", "\r")) == GARDEN
+
+
+@pytest.mark.parametrize("extension", [*WRITTEN, "bifxml", "xmlbif", "BIF.gz"])
+def test_round_trips_are_exact(tmp_path, extension):
+    path = tmp_path / f"a.{extension}"
+    for seed in range(10):
+        save(net := random_network(seed), path)
+        assert load(path) == net
+    assert path.read_bytes().startswith(b"\x1f\x8b") == extension.endswith("gz")
+
+
+@pytest.mark.parametrize(
+    ("extension", "refusals"), [("bif", 10), ("xml", 10), ("net", 37), ("xdsl", 12), ("uai", 0)]
+)
+def test_an_awkward_name_is_kept_or_refused(tmp_path, extension, refusals):
+    path, refused = tmp_path / f"a.{extension}", 0
+    for seed, name in enumerate(AWKWARD):
+        plain = random_network(seed, nodes=4)
+        for net in (
+            renamed(plain, [name, "x", "y", "z"], ["u", "v", "w"]),
+            renamed(plain, plain.names, [name, "v", "w"]),
+        ):
+            try:
+                save(net, path)
+            except tb.FormatError as error:
+                assert repr(name) in str(error)
+                refused += 1
+            else:
+                assert load(path) == net
+    assert refused == refusals
+
+
+@pytest.mark.parametrize("extension", TEXTS)
+def test_a_truncated_file_is_refused(read, extension):
+    text = TEXTS[extension]
+    # A UAI file has no mark at its end, so a cut in its last number goes unseen.
+    end = text.rindex("0.125") if extension == "uai" else len(text)
+    for length in range(end):
+        with pytest.raises(tb.FormatError):
+            read(extension, text[:length])
+
+
+@pytest.mark.parametrize("extension", TEXTS)
+def test_damage_raises_nothing_but_our_errors(read, extension):
+    rng = random.Random(0)
+    splinters = [b"", b"\xff", b"\0", b"1e999", b"nan", b"9" * 30, *b'" ( ) { } ; | < = -'.split()]
+    for _ in range(400):
+        data = bytearray(TEXTS[extension].encode())
+        for _ in range(rng.randint(1, 3)):
+            at, source = rng.randrange(len(data)), rng.randrange(len(data))
+            data[at : at + rng.randrange(8)] = rng.choice([*splinters, data[source : source + 30]])
+        with suppress(tb.Error):
+            read(extension, bytes(data))
+
+
+@pytest.mark.parametrize("extension", ["bif", "net", "dne"])
+@pytest.mark.parametrize("piece", ["/* ", '\\" ', "(", "property ", "a = ", " "])
+def test_repeated_openings_take_linear_time(refusal, extension, piece):
+    refusal(extension, "variable a { // \n" + piece * 200_000)
+
+
+def test_damaged_gzip_data(refusal):
+    packed = gzip.compress(BIF.encode())
+    for data in (packed[:-20], packed[:20] + bytes(20) + packed[40:], packed[:-8] + bytes(8)):
+        assert "gzip data is damaged" in refusal("bif.gz", data)
+
+
+@pytest.mark.parametrize("extension", ["bif", "net", "dne"])
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+def test_a_name_in_another_encoding_is_never_garbled(refusal, extension, encoding):
+    assert "UTF-8" in refusal(extension, TEXTS[extension].replace("wet", "våd").encode(encoding))
+
+
+def test_the_unpacked_size_is_limited(refusal, monkeypatch):
+    monkeypatch.setattr(limits, "FILE_BYTES", 1000)
+    for data in (b" " * 1001, gzip.compress(b" " * 100_000)):
+        assert "limit of 1,000" in refusal("bif", data, tb.TooLargeError)
+
+
+@pytest.mark.parametrize(
+    ("extension", "text"),
+    [
+        ("xml", "<a>" * 10_000),
+        ("dne", "a {" * 10_000),
+        ("net", f"node a {{ states = {'(' * 10_000}{')' * 10_000}; }}"),
+    ],
+    ids=["elements", "blocks", "brackets"],
+)
+def test_nesting_is_limited(refusal, extension, text):
+    assert "nesting" in refusal(extension, text, tb.TooLargeError)
+
+
+def test_wrong_paths_and_arguments(tmp_path):
+    (tmp_path / "folder.bif").mkdir()
+    for name, message in [("a.bif", "cannot read"), ("folder.bif", "cannot read"), ("a", "xdsl")]:
+        with pytest.raises(tb.FormatError, match=message):
+            load(tmp_path / name)
+    with pytest.raises(tb.FormatError, match="only read"):
+        save(GARDEN, tmp_path / "a.dne")
+    with pytest.raises(tb.ArgumentError, match="then a path"):
+        save(tmp_path / "a.bif", GARDEN)
+    with pytest.raises(tb.ArgumentError, match="path of a file"):
+        load(3)
+
+
+def test_no_reader_is_imported_until_it_is_needed():
+    code = "import sys, tensorbn.formats; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"pyexpat", "gzip", "tensorbn.formats.bif", "tensorbn.formats.text"} & set(loaded)

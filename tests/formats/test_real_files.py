@@ -1,0 +1,61 @@
+"""Files that other tools saved."""
+
+import json
+import math
+
+import numpy as np
+import pytest
+
+import tensorbn as tb
+from tensorbn.formats import load, load_evidence, save
+
+REASONS = {
+    "invalid_agrum_short_table.bif": "'n6' has 10 values and needs 12",
+    "carpo.bifxml": "'N5'",
+    "equation_DiBelloSamejima.dne": "no table for 'Skill'",
+    "id_CostOfTesting.dne": "'Test', 'Instruction'.*'Benefit', 'InstructionCost', 'TestCost'",
+    "continuous_Example.net": "continuous nodes .'E', 'D', 'C'",
+    "dynamic_tutorial6.xdsl": "temporal nodes .'Rain', 'Umbrella'",
+    "equation_tutorial8.xdsl": "'tra', 'u_d', 'toa', 'tma'",
+    "id_Pinball.xdsl": "'BusinessDecision', 'Location', 'Setting'.*'TotalRevenue'",
+    "id_OilWildcatter.xml": "'Testing', 'Drilling'.*'Cost', 'Reward'",
+}
+
+
+@pytest.mark.parametrize("folder", ["bif", "bifxml", "dne", "net", "uai", "xdsl", "xml"])
+def test_files_give_what_is_expected(data, folder):
+    listed = json.loads((data / "formats/expected.json").read_text())
+    for name in [name for name in listed if name.startswith(f"{folder}/")]:
+        path, expected = data / "formats" / name, listed[name]
+        if "refuse" in expected:
+            with pytest.raises(tb.FormatError, match=REASONS[path.name]):
+                load(path)
+            continue
+        net = load(path)
+        arcs = sum(len(scope) - 1 for scope in net.scopes)
+        assert (len(net), arcs) == (expected["nodes"], expected["arcs"]), name
+        post = tb.infer(net, {}, targets=list(expected["priors"]))
+        for node, prior in expected["priors"].items():
+            np.testing.assert_allclose(post[node], prior, atol=1e-6, err_msg=name)
+
+
+@pytest.mark.parametrize(
+    "name", ["Grids_12", "Pedigree_11", "Promedus_24", "Promedus_30", "network"]
+)
+def test_uai_files_give_the_published_answers(data, name):
+    path = data / f"formats/uai/{name}.uai"
+    net = load(path)
+    post = tb.infer(net, load_evidence(f"{path}.evid"))
+    log10_evidence = float(path.with_suffix(".uai.PR").read_text().split()[-1])
+    assert post.log_evidence / math.log(10) == pytest.approx(log10_evidence, rel=1e-5)
+    # The file ends with each node's size and marginal.
+    found = np.concatenate([[len(post[node]), *post[node]] for node in net])
+    published = np.array(path.with_suffix(".uai.MAR").read_text().split()[-len(found) :], float)
+    np.testing.assert_allclose(found, published, atol=1e-5)
+
+
+@pytest.mark.parametrize("extension", ["bif", "xml", "net", "xdsl", "uai"])
+def test_real_networks_survive_a_round_trip(data, tmp_path, extension):
+    for name in ("child", "hepar2", "munin1"):
+        save(net := load(data / f"networks/{name}.bif.gz"), tmp_path / f"a.{extension}")
+        assert load(tmp_path / f"a.{extension}") == net
