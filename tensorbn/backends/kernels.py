@@ -13,17 +13,12 @@ from typing import Any
 
 import numpy as np
 
+from ..program.costs import einsum_seconds, matmul_seconds
 from ..program.program import Axes, Program, Step
 
 ROWS = (-1,)
 """The axis of the rows, as a group of axes."""
 
-# Nanoseconds on one core, which only have to rank the kernels.
-EINSUM_MULTIPLY = 0.3
-EINSUM_LOOP = 7.0
-MATMUL_MULTIPLY = 0.06
-MATMUL_CALL = 60.0
-MATMUL_ENTRY = 1.0
 LOOPED_MATMUL = 1024
 """Multiply-adds from which a call per matrix is cheaper than a copy into one large matrix."""
 
@@ -107,15 +102,10 @@ class Workspace:
             return Kernel.PRODUCT
         if not self.program.varies[step.left]:
             return Kernel.TABLE
-        entries = self.program.entries
-        multiplies = entries[step.out] * self._size(step.summed)
-        einsum = multiplies * (EINSUM_MULTIPLY + EINSUM_LOOP / max(self.rows, 4))
-        matmul = (
-            MATMUL_MULTIPLY * multiplies
-            + MATMUL_CALL * self._size(step.shared)
-            + MATMUL_ENTRY * (entries[step.left] + entries[step.right] + entries[step.out])
-        )
-        return Kernel.MATMUL if matmul < einsum else Kernel.EINSUM
+        left, right, out = (self.program.entries[slot] for slot in step[:3])
+        multiplies = out * self._size(step.summed)
+        by_matmul = matmul_seconds(left, right, out, multiplies)
+        return Kernel.MATMUL if by_matmul < einsum_seconds(multiplies, self.rows) else Kernel.EINSUM
 
     def _layouts(self, step: Step, kernel: Kernel) -> tuple[Axes, Axes]:
         left = step.shared + step.left_only + step.summed

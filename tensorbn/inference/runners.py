@@ -1,7 +1,7 @@
 """Run a plan on rows of evidence: fast on plain numbers, and again where those underflow."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 
 from ..backends.arithmetic import log_sum_product, logarithm, run, sum_product
 from ..backends.kernels import Workspace
+from ..backends.threads import in_threads
 from .evidence import Evidence
 from .plan import Plan, normalised, scaled_likelihoods
 from .resources import Resources
@@ -78,7 +79,11 @@ class Runner:
                     start + np.flatnonzero(~(np.resize(totals, len(part)) >= self._floor))
                 )
 
-        _each(answer, range(0, rows, size), self.threads(rows) if rows > size else 1)
+        if rows * self.plan.program.seconds < THREADED_SECONDS:
+            for start in range(0, rows, size):
+                answer(start)
+        else:
+            in_threads(answer, range(0, rows, size), self.threads(rows))
         if doubtful:
             self._redo(evidence, np.sort(np.concatenate(doubtful)), answers)
         return answers
@@ -211,18 +216,3 @@ def _write(stacks: Sequence[np.ndarray], out: np.ndarray) -> None:
     for stack in stacks:
         probabilities = normalised(stack)
         out[start : (start := start + len(probabilities))] = probabilities
-
-
-def _each(task: Callable[[int], None], items: Sequence[int], threads: int) -> None:
-    """Call `task` on every item. NumPy and JAX release the interpreter's lock while they work."""
-    if threads == 1:
-        for item in items:
-            task(item)
-        return
-    from concurrent.futures import ThreadPoolExecutor
-
-    pool = ThreadPoolExecutor(threads)
-    try:
-        list(pool.map(task, items))
-    finally:
-        pool.shutdown(cancel_futures=True)

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from .costs import USUAL_ROWS, step_seconds
+
 Axes = tuple[int, ...]
 """The node that each axis of a tensor stands for."""
-
-SECONDS_PER_MULTIPLY = 0.06e-9
-SECONDS_PER_ENTRY = 0.25e-9
-"""One core's time for a multiply-add, and for reading or writing one number."""
 
 
 class Step(NamedTuple):
@@ -81,10 +79,20 @@ class Program:
     @cached_property
     def seconds(self) -> float:
         """An estimate of one core's time for one row of a large batch."""
-        entries = self.entries
-        moved = sum(entries[s.left] + entries[s.right] + entries[s.out] for s in self.row_steps)
-        moved, multiplies = min(moved, 10**300), min(self.multiplies, 10**300)
-        return SECONDS_PER_ENTRY * moved + SECONDS_PER_MULTIPLY * multiplies
+        entries, varies, batched = self.entries, self.varies, self.varies[self.total]
+        if max(entries) > 10**100:
+            return math.inf
+        return sum(
+            step_seconds(
+                entries[left],
+                entries[right],
+                entries[out],
+                entries[out] * self.size(summed),
+                (varies[left], varies[right]) if batched else (True, True),
+                USUAL_ROWS if batched else 1,
+            )
+            for left, right, out, _, _, _, summed in self.row_steps
+        )
 
     @cached_property
     def buffers(self) -> dict[int, int]:
