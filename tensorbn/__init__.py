@@ -18,6 +18,7 @@ from .inference.api import compile, infer
 from .inference.engine import Engine
 from .inference.evidence import Likelihood
 from .inference.posterior import Posterior
+from .model.gaussian import GaussianNetwork, GaussianNode
 from .model.interop import from_pgmpy, from_pyagrum
 from .model.markov import MarkovNetwork
 from .model.network import Network, Node
@@ -28,6 +29,8 @@ __all__ = [
     "Engine",
     "Error",
     "FormatError",
+    "GaussianNetwork",
+    "GaussianNode",
     "ImpossibleEvidenceError",
     "Likelihood",
     "MarkovNetwork",
