@@ -18,6 +18,7 @@ from .inference.api import compile, infer
 from .inference.engine import Engine
 from .inference.evidence import Likelihood
 from .inference.posterior import Posterior
+from .model.dynamic import unroll
 from .model.gaussian import GaussianNetwork, GaussianNode
 from .model.interop import from_pgmpy, from_pyagrum
 from .model.markov import MarkovNetwork
@@ -51,4 +52,5 @@ __all__ = [
     "load",
     "load_evidence",
     "save",
+    "unroll",
 ]
