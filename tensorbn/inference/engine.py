@@ -182,7 +182,8 @@ class Engine:
         factors = self.model.factors
         directed = isinstance(self.model, DirectedModel)
         names = self.model.names if directed else [f"factor {i}" for i in range(len(factors))]
-        return {name: factor.table for name, factor in zip(names, factors, strict=True)}
+        tables = (factor.table.astype(self._resources.dtype, copy=False) for factor in factors)
+        return dict(zip(names, tables, strict=True))
 
     def apply(
         self,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -133,18 +134,18 @@ class Plan:
         sizes = self.model.sizes
         return [
             (
-                np.array([[self._column[node]] for node in nodes]),
-                np.arange(sizes[nodes[0]], dtype=self.code_dtype)[:, None],
+                np.array([[self._column[node]] for node in nodes], np.int32),
+                np.arange(sizes[nodes[0]], dtype=self.code_dtype)[None, :, None],
             )
             for nodes in self.masked
         ]
 
-    def cut(self, tables: Sequence[Array], slot: int, codes: Array) -> Array:
+    def cut(self, tables: Any, slot: int, codes: Array) -> Array:
         """A table at the observed states of its sliced nodes. `codes` has the columns first."""
         order, columns = self._cuts[slot]
         return tables[slot].transpose(order)[(..., *(codes[column] for column in columns))]
 
-    def feed(self, tables: Sequence[Array], codes: Array, soft: dict[int, Array]) -> list[Array]:
+    def feed(self, tables: Any, codes: Array, soft: dict[int, Array]) -> list[Array]:
         """The inputs that depend on the evidence, as stacks (slots, *shape, rows).
 
         `codes` is (columns, rows), and `soft` has (states, rows) for some nodes. A code out of
@@ -182,9 +183,9 @@ def rescaled(
 ) -> tuple[Array, Array]:
     """`values` over their largest, and its logarithm. `hold` stops that scale's gradient."""
     xp = values.__array_namespace__()
-    peak = hold(values.max(axis=axis))
+    peak = hold(values).max(axis=axis, keepdims=True)
     peak = xp.where(peak > 0, peak, 1)
-    return values / peak, xp.log(peak)
+    return values / peak, xp.log(peak).squeeze(axis)
 
 
 def scaled_likelihoods(

@@ -11,6 +11,7 @@ import numpy as np
 from ..backends.arithmetic import log_sum_product, logarithm, run, sum_product
 from ..backends.kernels import Workspace
 from ..backends.threads import in_threads
+from ..program.program import Program
 from .evidence import Evidence
 from .plan import Plan, normalised, scaled_likelihoods
 from .resources import Resources
@@ -153,22 +154,18 @@ class BatchRunner(Runner):
         with np.errstate(all="ignore"):
             return run(program, inputs, sum_product, steps=steps, keep=True)
 
+    def preferred_rows(self) -> int:
+        return cached_rows(self.plan.program, self.dtype)
+
     @cached_property
-    def _best_rows(self) -> int:
-        program = self.plan.program
-        row_bytes = self.dtype.itemsize * program.row_memory
-        wanted = max(
-            CACHED_BYTES / row_bytes,
-            STEP_SECONDS * len(program.row_steps) / program.seconds,
-            min(LEAST_ROWS, SPILLED_BYTES / row_bytes),
-        )
-        fitting = self.fitting_rows // self.resources.threads
-        return 1 << int(math.log2(max(1, min(wanted, MOST_ROWS, fitting))))
+    def largest_chunk(self) -> int:
+        fitting = max(1, self.fitting_rows // self.resources.threads)
+        return min(self.preferred_rows(), 1 << int(math.log2(fitting)))
 
     def chunk_rows(self, rows: int) -> int:
         """A power of two, so that few workspaces serve every size of batch."""
         shares = -(-rows // self.threads(rows)) if rows > LEAST_ROWS else rows
-        return min(self._best_rows, 1 << max(0, shares - 1).bit_length())
+        return min(self.largest_chunk, 1 << max(0, shares - 1).bit_length())
 
     def threads(self, rows: int) -> int:
         worthwhile = int(rows * self.plan.program.seconds / THREADED_SECONDS)
@@ -198,11 +195,24 @@ class BatchRunner(Runner):
             # Idle workspaces of other sizes are kept only while all are small.
             held = sum(rows * len(idle) for rows, idle in list(self._idle.items()))
             if held + size * self.resources.threads > min(
-                self.fitting_rows, 4 * self._best_rows + 4
+                self.fitting_rows, 4 * self.largest_chunk + 4
             ):
                 self._idle = {}
             plan = self.plan
             return Workspace(plan.program, self.fixed, plan.fed, plan.answered, size, self.dtype)
+
+
+def cached_rows(program: Program, dtype: np.dtype) -> int:
+    """The rows in a chunk that suits a processor's caches: a power of two."""
+    row_bytes = dtype.itemsize * program.row_memory
+    wanted = max(
+        CACHED_BYTES / row_bytes,
+        min(
+            max(LEAST_ROWS, STEP_SECONDS * len(program.row_steps) / program.seconds),
+            SPILLED_BYTES / row_bytes,
+        ),
+    )
+    return 1 << int(math.log2(max(1, min(wanted, MOST_ROWS))))
 
 
 def log_inputs(plan: Plan, evidence: Evidence) -> list[np.ndarray]:

@@ -1,0 +1,230 @@
+"""Inference as a pure JAX function of the tables and the evidence."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from ..backends.extended import run_tape
+from ..backends.xla import find_device, run_waves
+from ..errors import ArgumentError, unknown
+from ..model.base import DirectedModel
+from ..program.tape import Tape
+from ..program.waves import Schedule
+from .conditioning import needed_memory, too_large
+from .device import device_rows
+from .evidence import UNOBSERVED, Encoder, Evidence, not_observed
+from .plan import Plan, normalised, rescaled, scaled_likelihoods
+from .posterior import Posterior
+from .resources import Resources
+
+jax.tree_util.register_dataclass(
+    Posterior, data_fields=["probabilities", "log_evidence"], meta_fields=["layout", "index"]
+)
+
+UNCHUNKED = 4
+"""A batch of up to this many chunks runs whole."""
+EXTENDED_BYTES = 64 << 20
+"""The memory for the rows that run in extended range at once, with their gradient."""
+
+Pair = tuple[jax.Array, jax.Array]
+"""Probabilities (entries, rows) and log evidence (rows,)."""
+
+
+class Pure:
+    """What `Engine.apply` calls. Rows run on plain numbers, and again in extended range if any
+    of a chunk came too close to underflow."""
+
+    def __init__(
+        self, plan: Plan, encoder: Encoder, keys: Sequence[str], resources: Resources
+    ) -> None:
+        if needed_memory(plan) > resources.memory:
+            raise too_large(plan, resources)
+        self.plan, self.encoder, self.keys, self.resources = plan, encoder, keys, resources
+        alike: dict[tuple[int, ...], list[int]] = {}
+        for slot, factor in enumerate(plan.factors):
+            alike.setdefault(plan.model.factors[factor].table.shape, []).append(slot)
+        self._alike = list(alike.values())
+        program, sources = plan.program, [*self._alike, plan.program.ones, *plan.fed]
+        self._schedule = Schedule(program, program.steps, sources, plan.answered)
+        self._tape = Tape(program, [slot for slots in sources for slot in slots])
+        self._jitted = jax.jit(self._traced)
+
+    def __call__(
+        self, params: Mapping[str, Any], codes: Any, likelihoods: Mapping[str, Any]
+    ) -> Posterior:
+        tables = self._tables(params)
+        if codes is None:
+            codes = np.full(len(self.plan.columns), UNOBSERVED)
+        elif not isinstance(codes, jax.Array):
+            codes = np.asarray(codes)
+        self.encoder.check_form(codes)
+        if isinstance(codes, np.ndarray):
+            # JAX would wrap a 64-bit index round to 32 bits, and so into range.
+            codes = np.clip(codes.astype(np.int64), -2, 2**31 - 1).astype(np.int32)
+        soft = dict(self._likelihood(name, values) for name, values in likelihoods.items())
+        if len(counts := {len(each) for each in (codes, *soft.values()) if each.ndim == 2}) > 1:
+            raise ArgumentError(f"the codes and likelihoods differ in their rows: {sorted(counts)}")
+        return self._jitted(tables, codes, soft)
+
+    def _tables(self, params: Mapping[str, Any]) -> list[jax.Array]:
+        for key in params.keys() - set(self.keys):
+            raise unknown("table", key, self.keys, "in params")
+        tables = []
+        for factor in self.plan.factors:
+            key, shape = self.keys[factor], self.plan.model.factors[factor].table.shape
+            table = params.get(key)
+            tables.append(table if hasattr(table, "shape") else np.asarray(table))
+            if key not in params or tables[-1].shape != shape:
+                raise ArgumentError(f"params[{key!r}] must be a table of shape {shape}")
+        return tables
+
+    def _likelihood(self, name: str, values: Any) -> tuple[int, jax.Array]:
+        model, values = self.plan.model, jnp.asarray(getattr(values, "values", values))
+        if (node := model.position(name)) not in self.plan.columns:
+            raise not_observed(model, name, self.plan.columns)
+        if values.ndim not in (1, 2) or values.shape[-1] != model.sizes[node]:
+            raise ArgumentError(
+                f"the likelihood of {name!r} has shape {values.shape}; "
+                f"it needs ({model.sizes[node]},) or (rows, {model.sizes[node]})"
+            )
+        return node, values
+
+    def _traced(self, tables: list[jax.Array], codes: jax.Array, soft: dict) -> Posterior:
+        counts = [len(each) for each in (codes, *soft.values()) if each.ndim == 2]
+        rows, layout = max(counts, default=1), self.plan.layout
+        given = [*tables, *soft.values()]
+        dtype = np.dtype("float64" if any(x.dtype == np.float64 for x in given) else "float32")
+        if not rows:
+            return Posterior(layout, jnp.zeros((0, layout.entries), dtype), jnp.zeros(0, dtype))
+        stacks = [jnp.stack([tables[s].astype(dtype) for s in slots]) for slots in self._alike]
+        if isinstance(self.plan.model, DirectedModel):
+            stacks = [stack / stack.sum(axis=-1, keepdims=True) for stack in stacks]
+        stacks = [stack.reshape(len(stack), -1).T for stack in stacks]
+        if codes.dtype.kind == "u":
+            codes = jnp.minimum(codes.astype("uint32"), 2**31 - 1).astype("int32")
+        cases = jax.tree.map(
+            lambda x: jnp.broadcast_to(x, (rows, x.shape[-1])),
+            (codes, {node: values.astype(dtype) for node, values in soft.items()}),
+        )
+        size = device_rows(self.plan.program, dtype, find_device(self.resources.device))
+        probabilities, log_evidence = _in_chunks(
+            partial(self._chunk, stacks, dtype), Evidence(*cases), size, UNCHUNKED * size
+        )
+        if counts:
+            return Posterior(layout, probabilities.T, log_evidence)
+        return Posterior(layout, probabilities[:, 0], log_evidence[0])
+
+    def _chunk(self, tables: list[jax.Array], dtype: np.dtype, evidence: Evidence) -> Pair:
+        """`tables` has an array (entries, tables) for each shape."""
+        tape = self._tape
+        held = 3 * tape.length + 4 * len(tape.tiles) * tape.width * (tape.depth + 1)
+        size = max(1, EXTENDED_BYTES // (held * dtype.itemsize))
+
+        def careful() -> Pair:
+            extended_range = partial(self._in_extended_range, tables, dtype)
+            return _in_chunks(extended_range, evidence, min(size, len(evidence)), 0)
+
+        if self.plan.floor(dtype) == math.inf:
+            return careful()
+        trusted, plain = self._in_plain_numbers(tables, dtype, evidence)
+
+        def mended() -> Pair:
+            probabilities, log_evidence = careful()
+            return (
+                jnp.where(trusted[None], plain[0], probabilities),
+                jnp.where(trusted, plain[1], log_evidence),
+            )
+
+        return lax.cond(_all(trusted), lambda: plain, mended)
+
+    def _in_plain_numbers(
+        self, tables: list[jax.Array], dtype: np.dtype, evidence: Evidence
+    ) -> tuple[jax.Array, Pair]:
+        soft, log_scale = scaled_likelihoods(evidence, lax.stop_gradient)
+        if not isinstance(self.plan.model, DirectedModel):
+            scaled = [rescaled(stack, 0, lax.stop_gradient) for stack in tables]
+            tables = [stack for stack, _ in scaled]
+            log_scale += sum(logs.sum() for _, logs in scaled)
+        blocks = self._blocks(tables, evidence.codes, soft, dtype)
+        totals, *stacks = run_waves(self._schedule, blocks)
+        totals = jnp.broadcast_to(totals[0, 0], (len(evidence),))
+        trusted = totals >= self.plan.floor(dtype)
+        # Dividing by a tiny sum overflows its gradient, so the answers are first brought near 1.
+        scale = lax.stop_gradient(jnp.where(trusted, totals, 1))
+        stacks = [stack / scale[None, None] for stack in stacks]
+        return trusted, _finished(trusted, totals, stacks, log_scale)
+
+    def _in_extended_range(
+        self, tables: list[jax.Array], dtype: np.dtype, evidence: Evidence
+    ) -> Pair:
+        soft = {node: values.T for node, values in evidence.likelihoods.items()}
+        blocks = self._blocks(tables, evidence.codes, soft, dtype)
+        inputs = jnp.concatenate([jnp.broadcast_to(x, (len(x), len(evidence))) for x in blocks])
+        masks = [x.reshape(-1, len(evidence)) for x in self.plan.feed([], evidence.codes.T, {})]
+        fixed = jnp.ones((len(inputs) - sum(map(len, masks)), len(evidence)), bool)
+        possible = jnp.concatenate([fixed, *masks])
+        (totals, log_scale), *stacks = run_tape(self._tape, inputs, possible, self.plan.answered)
+        totals = totals[0, 0]
+        return _finished(totals > 0, totals, [stack for stack, _ in stacks], log_scale[0, 0])
+
+    def _blocks(
+        self, tables: list[jax.Array], codes: jax.Array, soft: dict, dtype: np.dtype
+    ) -> list[jax.Array]:
+        program = self.plan.program
+        ones = jnp.ones((sum(program.entries[slot] for slot in program.ones), 1), dtype)
+        fed = [stack.reshape(-1, len(codes)) for stack in self.plan.feed([], codes.T, soft)]
+        return [
+            *(stack.T.reshape(-1, 1) for stack in tables),
+            ones,
+            *(x.astype(dtype) for x in fed),
+        ]
+
+
+def _in_chunks(
+    answer: Callable[[Evidence], Pair], evidence: Evidence, size: int, whole: int
+) -> Pair:
+    """Answer `size` rows at a time, unless there are at most `whole`.
+
+    A gradient recomputes each chunk, so that it needs no more memory than one.
+    """
+    rows = len(evidence)
+    if rows <= whole:
+        return answer(evidence)
+    chunks = -(-rows // size)
+
+    def split(values: jax.Array) -> jax.Array:
+        # Each chunk takes every so-manyth row, so that a sharded batch stays sharded.
+        padded = jnp.pad(values, ((0, chunks * size - rows), (0, 0)), mode="edge")
+        return padded.reshape(size, chunks, values.shape[1]).swapaxes(0, 1)
+
+    probabilities, log_evidence = lax.map(
+        jax.checkpoint(lambda part: answer(Evidence(*part))),
+        jax.tree.map(split, (evidence.codes, evidence.likelihoods)),
+    )
+    probabilities = probabilities.transpose(1, 2, 0).reshape(-1, chunks * size)
+    return probabilities[:, :rows], log_evidence.T.reshape(-1)[:rows]
+
+
+def _finished(valid: jax.Array, totals: jax.Array, stacks: list[jax.Array], log_scale: Any) -> Pair:
+    """Normalise the valid rows and flag the others. Those get ones, so no gradient is NaN."""
+    parts = [normalised(jnp.where(valid[None, None], stack, 1)) for stack in stacks]
+    probabilities = jnp.concatenate([totals[None][:0], *parts])
+    log_evidence = jnp.log(jnp.where(valid, totals, 1)) + log_scale
+    return jnp.where(valid[None], probabilities, jnp.nan), jnp.where(valid, log_evidence, -jnp.inf)
+
+
+@jax.custom_batching.custom_vmap
+def _all(flags: jax.Array) -> jax.Array:
+    """Whether all are true, across `vmap` too: a mapped condition would run both branches."""
+    return flags.all()
+
+
+@_all.def_vmap
+def _all_mapped(size: int, mapped: list[bool], flags: jax.Array) -> tuple[jax.Array, bool]:
+    return _all(flags), False
