@@ -3,12 +3,21 @@
 from functools import lru_cache
 from typing import Any
 
+from ..arguments import amount, one_of, whole_number
 from ..errors import ArgumentError
-from ..model.base import DiscreteModel, Model
+from ..model.base import Model
+from ..model.gaussian import GaussianNetwork
 from .engine import Engine
 from .resources import Resources
 
 CACHED_ENGINES = 8
+
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "exact": {},
+    "loopy": {"iterations": 200, "damping": 0.1},
+    "sampling": {"samples": 10_000, "seed": 0},
+}
+"""The keywords of each method."""
 
 
 def compile(
@@ -18,6 +27,11 @@ def compile(
     backend: str = "numpy",
     dtype: Any = "float64",
     *,
+    method: str = "exact",
+    iterations: int | None = None,
+    damping: float | None = None,
+    samples: int | None = None,
+    seed: int | None = None,
     device: Any = None,
     memory_limit: float | None = None,
     threads: int | None = None,
@@ -28,13 +42,18 @@ def compile(
     may carry evidence. Both default to all nodes. `memory_limit` is the working memory in bytes,
     by default a quarter of the machine's; `threads` defaults to all cores.
 
+    `method` is "exact" unless asked otherwise. "loopy" passes messages for at most `iterations`
+    (200), after the tenth keeping the share `damping` (0.1) of each old one. "sampling" weighs
+    `samples` (10,000) draws from `seed` (0).
+
     >>> from tensorbn import examples
     >>> engine = compile(examples.asia(), targets=["lung"], observed=["xray", "asia"])
     >>> engine([[0, -1], [0, 0]])["lung"][:, 0].round(3)
     array([0.489, 0.371])
     """
     resources = Resources.of(backend, dtype, device, memory_limit, threads)
-    return _engine(check_model(net), targets, observed, resources).prepare()
+    options = _options(method, iterations=iterations, damping=damping, samples=samples, seed=seed)
+    return _engine(check_model(net), targets, observed, resources, method, **options).prepare()
 
 
 def infer(
@@ -45,6 +64,11 @@ def infer(
     backend: str = "numpy",
     dtype: Any = "float64",
     *,
+    method: str = "exact",
+    iterations: int | None = None,
+    damping: float | None = None,
+    samples: int | None = None,
+    seed: int | None = None,
     device: Any = None,
     memory_limit: float | None = None,
     threads: int | None = None,
@@ -56,9 +80,9 @@ def infer(
     array([0.489, 0.511])
     """
     resources = Resources.of(backend, dtype, device, memory_limit, threads)
-    return _cached_engine(check_model(net), _frozen(targets), _frozen(observed), resources)(
-        evidence
-    )
+    options = _options(method, iterations=iterations, damping=damping, samples=samples, seed=seed)
+    query = check_model(net), _frozen(targets), _frozen(observed)
+    return _cached_engine(*query, resources, method, **options)(evidence)
 
 
 def check_model(net: Any) -> Any:
@@ -67,7 +91,44 @@ def check_model(net: Any) -> Any:
     return net
 
 
-def _engine(net: DiscreteModel, targets: Any, observed: Any, resources: Resources) -> Engine:
+def _options(method: str, **keywords: Any) -> dict[str, Any]:
+    """The method's own keywords, checked, with defaults for those that are None."""
+    options = dict(DEFAULTS[one_of(method, "method", list(DEFAULTS))])
+    for name, value in keywords.items():
+        if value is None:
+            continue
+        if name not in options:
+            owner = next(other for other, names in DEFAULTS.items() if name in names)
+            raise ArgumentError(f"{name}= belongs to method={owner!r}, not to method={method!r}")
+        if name != "damping":
+            options[name] = whole_number(value, name, least=0 if name == "seed" else 1)
+        elif amount(value, name) < 1:
+            options[name] = float(value)
+        else:
+            raise ArgumentError(f"damping must be at least 0 and less than 1, not {value!r}")
+    return options
+
+
+def _engine(
+    net: Any, targets: Any, observed: Any, resources: Resources, method: str, **options: Any
+) -> Any:
+    """The engine for a kind of model and a method. Only the usual one is imported beforehand."""
+    if isinstance(net, GaussianNetwork):
+        if method != "exact":
+            raise ArgumentError(
+                f"method={method!r} is for discrete networks; a Gaussian one is answered exactly"
+            )
+        from .gaussian import GaussianEngine
+
+        return GaussianEngine(net, targets, observed, resources)
+    if method == "loopy":
+        from .loopy import LoopyEngine
+
+        return LoopyEngine(net, targets, observed, resources, **options)
+    if method == "sampling":
+        from .weighting import WeightingEngine
+
+        return WeightingEngine(net, targets, observed, resources, **options)
     return Engine(net, targets, observed, resources)
 
 
