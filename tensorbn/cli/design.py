@@ -1,0 +1,123 @@
+"""`tensorbn design`: the best nodes to observe."""
+
+import dataclasses
+from typing import Any
+
+import click
+
+import tensorbn as tb
+
+from . import options
+from .cluster import cluster_executor
+from .options import AnyNetwork, refuse
+from .progress import Progress
+from .report import proved_share, report, standing
+from .terminal import show, show_json
+
+MEASURES = ["variance", "entropy", "error", "joint_entropy"]
+METHODS = ["optimal", "exhaustive", "greedy", "exchange"]
+
+
+@click.command()
+@options.network_argument
+@click.option("--size", type=int, help="How many candidates to observe.")
+@click.option(
+    "--candidates", multiple=True, metavar="A,B", help="Names or globs.  [default: the leaves]"
+)
+@click.option(
+    "--targets", multiple=True, metavar="A,B", help="What to learn about.  [default: candidates]"
+)
+@click.option("--measure", type=click.Choice(MEASURES), help="[default: variance]")
+@click.option("--payoffs", metavar="FILE", help="Measure in money: node, action, state, payoff.")
+@click.option("--weights", metavar="FILE", help="A table of node and weight.")
+@click.option("--costs", metavar="FILE", help="A table of node and cost.")
+@click.option("--budget", type=float, help="The most that the design may cost.")
+@options.encoding_option
+@options.given_option
+@options.evidence_option
+@click.option("--method", type=click.Choice(METHODS), default="optimal", help="[default: optimal]")
+@click.option("--tolerance", type=float, help="0.01 stops at a proved 99% of the best gain.")
+@click.option("--time-limit", type=float, metavar="SECONDS", help="Then give the best so far.")
+@click.option("--top", type=int, metavar="K", help="Find the K best designs.")
+@options.backend_option
+@click.option("--scheduler", metavar="ADDRESS", help="Search on this Dask cluster.")
+@options.plot_option
+@options.json_option
+def design(
+    network: str,
+    candidates: tuple[str, ...],
+    targets: tuple[str, ...],
+    measure: str | None,
+    payoffs: str | None,
+    weights: str | None,
+    costs: str | None,
+    encoding: str | None,
+    given: tuple[str, ...],
+    evidence: str | None,
+    backend: str,
+    scheduler: str | None,
+    plot: str | None,
+    as_json: bool,
+    **search: Any,
+) -> None:
+    """Choose what to observe, with a proof that nothing is better.
+
+    Ctrl-C stops the search and prints the best design so far.
+
+    Example: tensorbn design basin --size 6
+    """
+    if search["size"] is None and search["budget"] is None:
+        raise click.UsageError("say how much to observe, with --size, or --costs and --budget")
+    if costs is None:
+        refuse("needs --costs", budget=search["budget"])
+    if payoffs is not None:
+        refuse("cannot go with --payoffs, which is a measure itself", measure=measure)
+    net = options.open_network(network)
+    chosen = options.select(net, candidates, "--candidates") or _leaves(net)
+    tables = _read_tables(net, encoding, payoffs, weights=weights, costs=costs)
+    with Progress("Searching") as progress, cluster_executor(scheduler) as executor:
+        problem = tb.DesignProblem(
+            net,
+            chosen,
+            options.select(net, targets, "--targets"),
+            given=options.findings(net, given, evidence),
+            backend=backend,
+            **{"measure": measure or "variance", **tables},
+        )
+
+        def on_round(latest: Any) -> None:
+            progress.update(proved_share(problem.prior, latest), standing(latest))
+
+        used = {name: value for name, value in search.items() if value is not None}
+        result = problem.solve(**used, executor=executor, progress=on_round)
+    if as_json:
+        fields = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
+        show_json(fields | {"history": [step._asdict() for step in result.history]})
+    else:
+        what = "payoffs" if payoffs else measure or "variance"
+        show(*report(result, len(chosen), what, search["budget"]))
+    options.draw(result, plot)
+
+
+def _leaves(net: AnyNetwork) -> list[str]:
+    """The nodes without children: in a Markov network, all."""
+    parents = {parent for node in net.nodes for parent in getattr(node, "parents", ())}
+    return [name for name in net.names if name not in parents]
+
+
+def _read_tables(
+    net: AnyNetwork, encoding: str | None, payoffs: str | None, **amounts: str | None
+) -> dict[str, Any]:
+    """The keywords of `DesignProblem` that come from files."""
+    paths = {keyword: path for keyword, path in amounts.items() if path is not None}
+    if payoffs is None and not paths:
+        return {}
+    from .tables.amounts import read_amounts, read_payoffs
+
+    tables: dict[str, Any] = {
+        keyword: read_amounts(path, net, keyword.removesuffix("s"), encoding)
+        for keyword, path in paths.items()
+    }
+    if payoffs is not None:
+        tables["measure"] = tb.Payoffs(read_payoffs(payoffs, net, encoding))
+    return tables

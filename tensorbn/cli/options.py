@@ -1,0 +1,130 @@
+"""The arguments that several commands share, and what they mean."""
+
+import io
+import os
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+import click
+
+from .. import examples
+from ..arguments import name_list
+from ..errors import ArgumentError, FormatError, unknown
+from ..formats import load, load_evidence
+from ..inference.evidence import state_index
+from ..inference.resources import BACKENDS
+from ..model.markov import MarkovNetwork
+from ..model.network import Network
+
+AnyNetwork = Network | MarkovNetwork
+EXAMPLES = ("asia", "burglary", "basin")
+
+
+def _checked_plot(_: click.Context, __: click.Parameter, path: str | None) -> str | None:
+    if path is not None:
+        from ..plots import check_destination
+
+        check_destination(path)
+    return path
+
+
+def _checked_encoding(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name or "utf-8")
+    except LookupError:
+        raise click.BadParameter(f"{name!r} is not a text encoding, such as cp1252") from None
+    return name
+
+
+network_argument = click.argument("network")
+given_option = click.option(
+    "--given", multiple=True, metavar="NODE=STATE", help="A finding; repeat it for more."
+)
+evidence_option = click.option("--evidence", metavar="FILE", help="Findings in a UAI .evid file.")
+backend_option = click.option(
+    "--backend", type=click.Choice(BACKENDS), default="numpy", help="[default: numpy]"
+)
+encoding_option = click.option(
+    "--encoding",
+    metavar="NAME",
+    callback=_checked_encoding,
+    help="The encoding of CSV input.  [default: UTF-8]",
+)
+plot_option = click.option(
+    "--plot", metavar="FILE", callback=_checked_plot, help="Draw a .png, .svg or .pdf picture."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def open_network(source: str) -> AnyNetwork:
+    """The example of that name, or the network in that file."""
+    if source in EXAMPLES:
+        return getattr(examples, source)()
+    if not os.path.exists(source):
+        raise FormatError(f"{source}: no such file; the built-in networks: {', '.join(EXAMPLES)}")
+    return load(source)
+
+
+def select(net: AnyNetwork, patterns: Sequence[str], option: str) -> list[str] | None:
+    """The nodes that names and globs pick, comma-separated or not; None if none were given."""
+    if not patterns:
+        return None
+    parts = [
+        part if part in net else part.strip()
+        for pattern in patterns
+        for part in ([pattern] if pattern in net else pattern.split(","))
+    ]
+    name_list((part for part in parts if part in net), option)
+    chosen: list[str] = []
+    for part in parts:
+        matches = [part] if part in net else [name for name in net if fnmatchcase(name, part)]
+        if not matches:
+            raise unknown("node", part, net.names, f"in {option}")
+        chosen += matches
+    return list(dict.fromkeys(chosen))
+
+
+def findings(net: AnyNetwork, given: Sequence[str], evidence: str | None) -> dict[str, str]:
+    """The one case that --given and --evidence describe together."""
+    case = {} if evidence is None else load_evidence(evidence, net)
+    for text in given:
+        several = not _readings(net, text) and text.count("=") > text.count(",")
+        for finding in text.split(",") if several else [text]:
+            name, state = _finding(net, finding)
+            if case.setdefault(name, state) != state:
+                raise ArgumentError(f"{name!r} is given as both {case[name]!r} and {state!r}")
+    return case
+
+
+def _readings(net: AnyNetwork, text: str) -> list[tuple[str, str]]:
+    """The ways to cut `text` into a node and its state: either may hold `=`."""
+    cuts = [(text[:at], text[at + 1 :]) for at, letter in enumerate(text) if letter == "="]
+    return [(name, state) for name, state in cuts if name in net and state in net[name].states]
+
+
+def _finding(net: AnyNetwork, text: str) -> tuple[str, str]:
+    readings = _readings(net, text)
+    if len(readings) > 1:
+        raise ArgumentError(f"--given {text!r} could mean {readings[0]} or {readings[1]}")
+    if readings:
+        return readings[0]
+    name, sign, state = (part.strip() for part in text.partition("="))
+    if not sign:
+        raise ArgumentError(f"--given takes NODE=STATE, not {text!r}")
+    return name, net[name].states[state_index(net[name], state)]
+
+
+def refuse(reason: str, **options: Any) -> None:
+    """Refuse the first of `options` that was used, so that none is silently ignored."""
+    for name, value in options.items():
+        if value is not None and value is not False and value != ():
+            raise click.UsageError(f"--{name.replace('_', '-')} {reason}")
+
+
+def draw(subject: Any, path: str | None) -> None:
+    """Save the picture that --plot asks for."""
+    if path is not None:
+        from ..plots import plot, save_figure
+
+        save_figure(plot(subject), path)

@@ -1,0 +1,69 @@
+"""A design's result in words: what to observe, what it gains, and how sure that is."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .terminal import at_least, counted, number, table
+
+UNCERTAINTIES = {
+    "variance": "Variance",
+    "entropy": "Entropy (bits)",
+    "error": "Expected errors",
+    "joint_entropy": "Joint entropy (bits)",
+    "payoffs": "Expected regret",
+}
+
+
+def report(result: Any, candidates: int, measure: str, budget: float | None) -> list[str]:
+    what = UNCERTAINTIES[measure]
+    bounded = "" if result.exact else "at most"
+    share = f"{result.gain / result.prior:.1%} of it" if result.prior > 0 else ""
+    gain = "Value of information" if measure == "payoffs" else "Gain"
+    rows = [
+        (f"{what} now", "", number(result.prior), ""),
+        (f"{what} afterwards", bounded, number(result.value), "on average"),
+        (gain, bounded and "at least", number(result.gain), share),
+    ]
+    if result.cost is not None:
+        rows.append(("Cost", "", number(result.cost), "" if budget is None else f"of {budget:g}"))
+    figures = [(name, f"{bound} {value}".strip(), remark) for name, bound, value, remark in rows]
+    lines = [
+        f"Observe {len(result.design)} of {counted(candidates, 'candidate')}: "
+        f"{_names(result.design)}",
+        "",
+        *table(figures, "<><"),
+        "",
+        *_assurance(result),
+    ]
+    if result.runners_up:
+        others = [(number(value), _names(design)) for design, value in result.runners_up]
+        lines += ["", *table([("Afterwards", "Runners-up"), *others], "><")]
+    return lines
+
+
+def _assurance(result: Any) -> list[str]:
+    if result.optimal:
+        lines = ["Proved best: no other design leaves less."]
+    else:
+        lines = [
+            f"Not proved best. It gains at least {at_least(result.guarantee)} of the best "
+            f"possible gain: no design leaves less than {number(result.lower_bound)}."
+        ]
+    if not result.exact:
+        lines.append("What it leaves is an upper bound: the exact value is too costly to compute.")
+    return [*lines, f"{counted(result.evaluated, 'design')} evaluated exactly."]
+
+
+def _names(design: Sequence[str]) -> str:
+    return ", ".join(design) or "nothing"
+
+
+def proved_share(prior: float, latest: Any) -> float | None:
+    """The share of the best possible gain that is secured: the bar fills as the gap closes."""
+    possible = prior - latest.lower_bound
+    return min(1, max(0, (prior - latest.value) / possible)) if possible > 0 else None
+
+
+def standing(latest: Any) -> str:
+    gap = max(0, latest.value - latest.lower_bound)
+    return f"best {number(latest.value)}, bound {number(latest.lower_bound)}, gap {gap:.2g}"

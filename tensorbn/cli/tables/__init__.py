@@ -1,0 +1,1 @@
+"""Tables of cases, costs, weights and payoffs, as CSV and Parquet files."""

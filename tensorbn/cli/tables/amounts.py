@@ -1,0 +1,122 @@
+"""The small tables of a design problem: costs, weights and payoffs."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ...arguments import amount
+from ...errors import FormatError, listing, unknown
+from ...inference.evidence import UNOBSERVED
+from ...inference.frames import Spellings, cell_state
+from ...model.base import DiscreteModel
+from .numbers import is_number, read_numbers
+from .reading import naming, open_table
+
+SYNONYMS = {"name": "node", "candidate": "node", "target": "node", "variable": "node"}
+BLOCK_ROWS = 4096
+
+
+class Entry(NamedTuple):
+    row: int
+    node: str
+    labels: list[Any]
+    """The cells between the node and the number."""
+    number: float
+
+
+def read_amounts(
+    path: str, net: DiscreteModel, what: str, encoding: str | None = None
+) -> dict[str, float]:
+    """A table with the columns `node` and `what`, such as "cost"."""
+    entries = _entries(path, net, ["node", what], encoding)
+    amounts: dict[str, float] = {}
+    with naming(path):
+        for row, node, _, number in entries:
+            if node in amounts:
+                raise FormatError(f"row {row} gives {node!r} a second {what}")
+            amounts[node] = amount(number, f"row {row}: the {what} of {node!r}")
+    return amounts
+
+
+def read_payoffs(
+    path: str, net: DiscreteModel, encoding: str | None = None
+) -> dict[str, list[list[float]]]:
+    """A table of node, action, state and payoff, as an actions × states array for each node."""
+    entries = _entries(path, net, ["node", "action", "state", "payoff"], encoding)
+    actions: dict[tuple[str, str], dict[int, float]] = {}
+    payoffs: dict[str, list[list[float]]] = {}
+    with naming(path):
+        for row, node, (action, label), number in entries:
+            states = net[node].states
+            state = cell_state(label, net[node], Spellings(states))
+            if state is None or state == UNOBSERVED:
+                raise unknown("state", label, states, f"of {node!r} in row {row}")
+            pays = actions.setdefault((node, str(action).strip().casefold()), {})
+            if state in pays:
+                raise FormatError(f"row {row} repeats the node, action and state of an earlier row")
+            pays[state] = number
+        for (node, action), pays in actions.items():
+            states = net[node].states
+            if absent := [label for state, label in enumerate(states) if state not in pays]:
+                raise FormatError(
+                    f"the action {action!r} on {node!r} has no payoff for {listing(absent)}"
+                )
+            payoffs.setdefault(node, []).append([pays[state] for state in sorted(pays)])
+    return payoffs
+
+
+def _entries(path: str, net: DiscreteModel, roles: list[str], encoding: str | None) -> list[Entry]:
+    """The rows of a table whose columns play `roles`: a node first, and a number last."""
+    nodes = Spellings(net.names)
+
+    def score(cells: Sequence[str]) -> int:
+        return 0 if any(map(is_number, cells)) else len(set(map(_role, cells)) & set(roles))
+
+    with open_table(path, score, encoding) as table, naming(path):
+        headings = table.headings
+        rows = {
+            row: cells
+            for block in table.blocks(BLOCK_ROWS, keep_empty=False)
+            for row, *cells in zip(block.rows, *(c.to_pylist() for c in block.columns), strict=True)
+        }
+        named = score(headings) > 0
+        if not named and (nodes.matches(headings[0]) or any(map(is_number, headings))):
+            rows = {table.header_row: list(headings), **rows}  # There is no header.
+        first, *middle, last = _columns(headings, roles, named)
+        if not rows:
+            raise FormatError("the table has no rows below its header")
+        names = [_node(cells[first], net, nodes, row) for row, cells in rows.items()]
+        amounts = {f"row {row}, column {roles[-1]!r}": cells[last] for row, cells in rows.items()}
+        numbers = read_numbers(amounts, table.delimiter)
+    return [
+        Entry(row, name, [cells[at] for at in middle], number)
+        for (row, cells), name, number in zip(rows.items(), names, numbers, strict=True)
+    ]
+
+
+def _role(heading: str) -> str:
+    """The word that a heading such as "Costs (MNOK)" stands for."""
+    word = re.split(r"[\s_(\[]", heading.strip().casefold())[0].removesuffix("s")
+    return SYNONYMS.get(word, word)
+
+
+def _columns(headings: Sequence[str], roles: Sequence[str], named: bool) -> list[int]:
+    """The column of each role. Those that no heading names take the columns left, in order."""
+    played = [_role(heading) if named else "" for heading in headings]
+    left = [at for at, role in enumerate(played) if role not in roles]
+    unnamed = [role for role in roles if role not in played]
+    if any(played.count(role) > 1 for role in roles) or (unnamed and len(unnamed) != len(left)):
+        raise FormatError(
+            f"the table needs one column for each of {listing(roles)}; "
+            f"its first row has {listing(headings)}"
+        )
+    return [played.index(role) if role in played else left[unnamed.index(role)] for role in roles]
+
+
+def _node(cell: Any, net: DiscreteModel, nodes: Spellings, row: int) -> str:
+    if cell is None or cell == "":
+        raise FormatError(f"row {row} names no node; remove rows of units, totals or remarks")
+    matches = nodes.matches(str(cell))
+    if len(matches) != 1:
+        raise unknown("node", cell, net.names, f"in row {row}")
+    return net.names[matches[0]]

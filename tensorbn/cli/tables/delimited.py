@@ -1,0 +1,153 @@
+"""Delimited text as spreadsheets and people save it."""
+
+import csv
+import gzip
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...errors import FormatError
+from ..terminal import counted, note
+from .formulas import unguarded
+
+DELIMITERS = "\t;,|"
+"""In order of preference: a comma beside tabs or semicolons is likelier to be a decimal mark."""
+HEAD_LINES = 50
+"""The header is looked for among this many lines."""
+
+HeaderScore = Callable[[Sequence[str]], int]
+"""How many cells of a row are headings that the caller knows."""
+
+
+class Block(NamedTuple):
+    columns: list[Any]
+    """An Arrow array for each heading."""
+    rows: Sequence[int]
+    """Each row's number, as a spreadsheet shows it."""
+
+
+class TextTable:
+    """A table whose delimiter and header are those under which the most headings are known."""
+
+    def __init__(self, file: io.BufferedReader, score: HeaderScore, encoding: str | None) -> None:
+        self._file = file
+        unpacked = gzip.GzipFile(fileobj=file) if file.name.lower().endswith(".gz") else file
+        self._text = io.TextIOWrapper(unpacked, encoding or "utf-8-sig", newline="")
+        self._head = list(islice(self._text, HEAD_LINES))
+        if any("\0" in line for line in self._head):  # UTF-16 can pass for UTF-8.
+            raise UnicodeError
+        self.delimiter, above = _find_header(self._head, score)
+        first_rows = _first_rows(self._head, self.delimiter)
+        header = first_rows[above]
+        self.header_row, self._width = above + 1, len(header)
+        if any(map(_filled, first_rows[:above])):
+            note(f"{file.name}: the table starts at row {self.header_row}; what is above is unread")
+        # Spreadsheets pad a table with empty columns, on either side.
+        self._used = [
+            column
+            for column in range(self._width)
+            if any(_filled(row[column : column + 1]) for row in first_rows[above:])
+        ]
+        self.headings = [unguarded(header[column]) for column in self._used]
+
+    def blocks(self, size: int, keep_empty: bool) -> Iterator[Block]:
+        """The rows below the header, in at least one block of at most `size`.
+
+        `keep_empty` keeps those that have a cell for each column but nothing in any.
+        """
+        rows = self._rows(keep_empty)
+        while True:
+            numbers: list[int] = []
+            cells: list[str] = []
+            for number, row in islice(rows, size):
+                numbers.append(number)
+                cells += row
+            yield Block(self._columns(cells, numbers), numbers)
+            if len(numbers) < size:
+                return
+
+    def share_read(self) -> float | None:
+        if not self._file.seekable():
+            return None
+        return self._file.tell() / max(1, os.fstat(self._file.fileno()).st_size)
+
+    def _rows(self, keep_empty: bool) -> Iterator[tuple[int, list[str]]]:
+        reader = _reader(chain(self._head, self._text), self.delimiter)
+        number = last = self.header_row
+        try:
+            for row in islice(reader, self.header_row, None):
+                number += 1
+                if len(row) != self._width:
+                    if not _filled(row):
+                        continue
+                    row = self._fitted(row, number)
+                if not keep_empty and not _filled(row):
+                    continue
+                if keep_empty and self._width == 1:
+                    # With one column, a blank line between rows is how an empty cell is written.
+                    yield from ((blank, [""]) for blank in range(last + 1, number))
+                    last = number
+                yield number, row
+        except csv.Error as error:
+            raise FormatError(f"row {number + 1} has a stray or unclosed quote: {error}") from None
+
+    def _fitted(self, row: list[str], number: int) -> list[str]:
+        """A row of another length than the header, if only padding makes the difference."""
+        if len(row) <= self._used[-1] or _filled(row[self._width :]):
+            raise FormatError(
+                f"row {number}, which starts {row[0][:40]!r}, has {counted(len(row), 'cell')} "
+                f"where the header has {self._used[-1] + 1}; remove lines that are not part of the "
+                f"table, write empty cells out, and quote a cell that holds {self.delimiter!r}"
+            )
+        return (row + [""] * self._width)[: self._width]
+
+    def _columns(self, cells: list[str], numbers: list[int]) -> list[Any]:
+        columns = []
+        for column in range(self._width):
+            texts = cells[column :: self._width]
+            if column in self._used:
+                array = pa.array(texts, pa.string())
+                guarded = pc.any(pc.starts_with(array, "'")).as_py()
+                columns.append(pa.array(map(unguarded, texts), pa.string()) if guarded else array)
+            elif _filled(texts):
+                row = next(row for row, text in zip(numbers, texts, strict=True) if text.strip())
+                raise FormatError(f"row {row} has a value in column {column + 1}, with no heading")
+        return columns
+
+
+def _find_header(lines: list[str], score: HeaderScore) -> tuple[str, int]:
+    """The delimiter, and the number of rows above the header. The first of equals wins."""
+    ranks = {
+        (delimiter, above): (score(cells), len(cells))
+        for delimiter in DELIMITERS
+        for above, row in enumerate(_first_rows(lines, delimiter))
+        if (cells := [unguarded(cell) for cell in row if cell.strip()])
+    }
+    if not ranks:
+        cause = "has a stray or unclosed quote at its start" if _filled(lines) else "is empty"
+        raise FormatError(f"the file {cause}; it needs a header, and then a line for each row")
+    best = max(ranks.values())
+    tied = [place for place, rank in ranks.items() if rank == best]
+    return min(tied, key=lambda place: place[1])
+
+
+def _first_rows(lines: list[str], delimiter: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    # The lines may end inside a quoted cell, and the delimiter may be the wrong one.
+    with suppress(csv.Error):
+        rows.extend(_reader(lines, delimiter))
+    return rows
+
+
+def _reader(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+
+
+def _filled(cells: Sequence[str]) -> bool:
+    return bool("".join(cells).strip())

@@ -1,0 +1,123 @@
+import socket
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+import tensorbn as tb
+from tensorbn.cli import cluster
+from tensorbn.cli.report import proved_share, report
+from tests import oracle
+
+ASIA = tb.examples.asia()
+TESTS = ["smoke", "asia", "xray", "dysp"]
+DIAGNOSIS = f"design asia --candidates {','.join(TESTS)} --targets lung,tub,bronc"
+
+
+def values(designs, measure="variance", **keywords):
+    targets = ["lung", "tub", "bronc"]
+    return sorted(oracle.design_value(ASIA, d, targets, measure, **keywords) for d in designs)
+
+
+@pytest.mark.parametrize("measure", ["variance", "entropy", "error", "joint_entropy"])
+def test_the_best_designs_are_those_of_enumeration(run, measure):
+    result = run(f"{DIAGNOSIS} --size 2 --top 3 --measure {measure} --json").json
+    found = [result["value"], *(value for _, value in result["runners_up"])]
+    assert found == pytest.approx(values(oracle.subsets(TESTS, [2]), measure)[:3])
+    assert result["optimal"] is True
+    assert values([result["design"]], measure) == pytest.approx(found[:1])
+    assert result["history"][-1]["value"] == pytest.approx(result["value"])
+
+
+def test_given_weights_and_backend_reach_the_problem(run, write, backend):
+    write("weights.csv", "target;weight\ntub;7,5\n")
+    options = f"--size 1 --given asia=yes --weights weights.csv --backend {backend} --json"
+    best = values(oracle.subsets(TESTS, [1]), given={"asia": "yes"}, weights={"tub": 7.5})[0]
+    assert run(f"{DIAGNOSIS} {options}").json["value"] == pytest.approx(best)
+
+
+def test_a_budget_limits_the_cost(run, write):
+    write("costs.csv", "node,cost\nsmoke,0.1\nasia,0.2\nxray,0.4\ndysp,0.35\nlung,9\n")
+    line = f"{DIAGNOSIS} --costs costs.csv --budget 0.3"
+    assert set(run(line, "--json").json["design"]) == {"smoke", "asia"}
+    assert "0.3  of 0.3" in run(line).out
+
+
+def test_the_oil_wildcatter_would_pay_for_the_test(run, write):
+    oil = tb.Node("oil", ["dry", "wet", "soaking"], [0.5, 0.3, 0.2])
+    rows = [[0.1, 0.3, 0.6], [0.3, 0.4, 0.3], [0.5, 0.4, 0.1]]
+    tb.save(tb.Network([oil, tb.Node("test", ["c", "o", "d"], rows, ["oil"])]), "oil.bif")
+    drill = "oil,drill,soaking,200\noil,drill,dry,-70\noil,drill,wet,50\n"
+    leave = "".join(f"oil,leave,{state},0\n" for state in oil.states)
+    write("payoffs.csv", f"node,action,state,payoff\n{drill}{leave}")
+    text = " ".join(run("design oil.bif --size 1 --payoffs payoffs.csv").out.split())
+    assert "Expected regret now 35 " in text
+    assert "Value of information 12.5 " in text
+
+
+def test_candidates_default_to_the_leaves_or_to_all_of_a_markov_network(run):
+    text = run("design asia --size 2").out
+    assert text.startswith("Observe 2 of 2 candidates: xray, dysp\n")
+    assert "Proved best" in text
+    tb.save(oracle.random_markov(0), "field.uai")
+    assert "of 6 candidates" in run("design field.uai --size 1").out
+
+
+@pytest.mark.parametrize("options", ["--method greedy", "--tolerance 0.5", "--time-limit 0.01"])
+def test_a_search_may_stop_short_of_a_proof(run, options):
+    result = run(f"design basin --candidates S1* --size 3 --json {options}").json
+    assert len(result["design"]) == 3
+    assert all(name.startswith("S1") for name in result["design"])
+    assert result["lower_bound"] <= result["value"] < result["prior"]
+
+
+def test_an_unproved_result_claims_no_more_than_is_known():
+    figures = {"prior": 10, "value": 6, "gain": 4, "lower_bound": 4, "guarantee": 2 / 3}
+    others = {"design": ("a",), "cost": None, "evaluated": 1, "runners_up": ()}
+    result = SimpleNamespace(**figures, **others, optimal=False, exact=False)
+    text = " ".join(" ".join(report(result, 5, "variance", None)).split())
+    for claim in ("at most 6", "at least 4", "Not proved", "at least 66.6% of", "upper bound"):
+        assert claim in text
+    assert proved_share(result.prior, result) == pytest.approx(2 / 3)
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "words"),
+    [
+        ("", 2, "--size"),
+        ("--budget 3", 2, "--budget needs --costs"),
+        ("--size 1 --payoffs p.csv --measure error", 2, "--measure cannot go with --payoffs"),
+        ("--size 3", 1, "2 candidates"),
+        ("--size 1 --candidates xray,xray", 1, "'xray' is repeated"),
+        ("--size 1 --costs absent.csv", 1, "absent.csv: cannot read"),
+    ],
+)
+def test_bad_requests(refusal, options, status, words):
+    assert words in refusal(f"design asia {options}", status=status)
+
+
+def test_a_cluster_gives_the_local_result(run, refusal, monkeypatch):
+    from distributed import LocalCluster
+
+    line = "design basin --size 3 --json"
+    loopback = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, processes=False, **loopback) as local:
+        with monkeypatch.context() as patch:
+            patch.setattr(cluster, "WORKER_SECONDS", 0.1)
+            assert "has no workers" in refusal(line, "--scheduler", local.scheduler_address)
+        local.scale(1)
+        remote = run(line, "--scheduler", local.scheduler_address).json
+    assert remote["design"] == run(line).json["design"]
+
+
+def test_a_scheduler_that_does_not_answer(refusal, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        assert "no Dask scheduler answers" in refusal("design asia --size 1 --scheduler", address)
+
+
+def test_a_cluster_needs_its_extra(refusal, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert "'dask' extra" in refusal("design asia --size 1 --scheduler anywhere")
