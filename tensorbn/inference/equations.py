@@ -23,6 +23,8 @@ OBSERVED = 2.0**-700
 still weighs observations that repeat each other, which makes their density well defined."""
 EXACT = 1e-160
 """An equation with a smaller deviation has no noise: no variance has so small a root."""
+LOST = 1e-290
+"""A smaller deviation is about to underflow, and has too few digits left to weigh anything."""
 ROUNDING = 1e-15
 EXACT_ROUNDING = 1e-11
 """A coefficient that cancels to this share of its terms is zero. Without noise the margin is
@@ -99,11 +101,11 @@ def _weights(p: Array, q: Array, s: Array, t: Array) -> tuple[Array, Array]:
     """
     xp = p.__array_namespace__()
     length = xp.hypot(p, q)
-    p, q = xp.where(length > 0, p / length, 1.0), xp.where(length > 0, q / length, 0.0)
+    p, q = xp.where(length > LOST, p / length, 1.0), xp.where(length > LOST, q / length, 0.0)
     h = xp.hypot(p * t, q * s)
-    # Where h is 0 the residual has no noise, and a plain rotation serves.
-    u = xp.where(h > 0, (p * t / h) * (t / h), p)
-    v = xp.where(h > 0, (q * s / h) * (s / h), q)
+    # Where h vanishes the residual has no noise, and a plain rotation serves.
+    u = xp.where(h > LOST, (p * t / h) * (t / h), p)
+    v = xp.where(h > LOST, (q * s / h) * (s / h), q)
     return xp.asarray([u, -q]), xp.asarray([v, p])
 
 

@@ -30,11 +30,9 @@ def computing(resources: Resources) -> Iterator[None]:
             return
         import jax
 
-        device = None
-        if resources.device is not None:
-            platform, number = resources.device
-            device = next(each for each in jax.devices(platform) if each.id == number)
-        with jax.enable_x64(True), jax.default_device(device):
+        from ..backends.xla import find_device
+
+        with jax.enable_x64(True), jax.default_device(find_device(resources.device)):
             yield
 
 

@@ -69,8 +69,8 @@ class Reader:
             raise not_observed(self.model, self.model.names[node], self.observed)
 
     def _from_array(self, cases: Any) -> Readings:
-        if np.ma.isMaskedArray(cases):
-            cases = cases.astype(np.result_type(cases.dtype, np.float64)).filled(np.nan)
+        if isinstance(cases, np.ma.MaskedArray):
+            cases = np.ma.filled(cases.astype(np.result_type(cases.dtype, np.float64)), np.nan)
         cells = np.asarray(cases, object if isinstance(cases, list | tuple) else None)
         if cells.ndim not in (1, 2) or cells.shape[-1] != len(self.observed):
             raise ArgumentError(

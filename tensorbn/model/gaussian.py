@@ -82,7 +82,7 @@ class GaussianNetwork(DirectedModel[GaussianNode]):
     """
 
     def __init__(self, nodes: Iterable[GaussianNode]) -> None:
-        listed = tuple(nodes) if isinstance(nodes, Iterable) else (None,)
+        listed: tuple[Any, ...] = tuple(nodes) if isinstance(nodes, Iterable) else (None,)
         if not all(isinstance(node, GaussianNode) for node in listed):
             raise ModelError("a GaussianNetwork is built from a list of GaussianNode objects")
-        super().__init__(listed)  # type: ignore[arg-type]
+        super().__init__(listed)

@@ -83,6 +83,23 @@ def test_smoothing_equals_a_kalman_smoother(backend, growth, position_noise):
     assert post.log_evidence == pytest.approx(log_density, rel=1e-11)
 
 
+def test_noiseless_decay_equals_regression_on_the_first_slice():
+    """One direction of the state shrinks until its deviation underflows."""
+    move, readings = np.array([[0.9, 0.2], [0.1, 0.3]]), np.random.default_rng(0).normal(size=700)
+    net = tb.unroll(
+        [GaussianNode("a"), GaussianNode("b"), GaussianNode("y", parents={"a": 1})],
+        [GaussianNode(name, 0, 0, ["a[t-1]", "b[t-1]"], move[i]) for i, name in enumerate("ab")],
+        len(readings),
+    )
+    post = tb.infer(net, {f"y_{t}": value for t, value in enumerate(readings)}, ["b_0"])
+    effects = np.array([np.linalg.matrix_power(move, t)[0] for t in range(len(readings))])
+    covariance = np.linalg.inv(np.eye(2) + effects.T @ effects)
+    mean = covariance @ effects.T @ readings
+    misfit = readings @ (readings - effects @ mean) - np.log(np.linalg.det(covariance))
+    assert post["b_0"] == pytest.approx((mean[1], covariance[1, 1]), rel=1e-10)
+    assert post.log_evidence == pytest.approx(-misfit / 2 - 350 * np.log(2 * np.pi), rel=1e-12)
+
+
 @pytest.mark.parametrize(
     ("transition", "message"),
     [
