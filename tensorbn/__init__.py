@@ -17,7 +17,9 @@ from .graph.separation import d_separated
 from .inference.api import compile, infer
 from .inference.engine import Engine
 from .inference.evidence import Likelihood
+from .inference.explanation import Explanation, most_probable
 from .inference.posterior import Posterior
+from .inference.sampling import sample
 from .model.dynamic import unroll
 from .model.gaussian import GaussianNetwork, GaussianNode
 from .model.interop import from_pgmpy, from_pyagrum
@@ -29,6 +31,7 @@ __all__ = [
     "ArgumentError",
     "Engine",
     "Error",
+    "Explanation",
     "FormatError",
     "GaussianNetwork",
     "GaussianNode",
@@ -51,6 +54,8 @@ __all__ = [
     "infer",
     "load",
     "load_evidence",
+    "most_probable",
+    "sample",
     "save",
     "unroll",
 ]

@@ -23,12 +23,12 @@ def needed_memory(plan: Plan) -> int:
     return FLOAT64.itemsize * (plan.program.row_memory + plan.program.fixed_memory)
 
 
-def too_large(plan: Plan, resources: Resources) -> TooLargeError:
+def too_large(plan: Plan, resources: Resources, needed: int = 0) -> TooLargeError:
+    size = byte_size(min(needed or needed_memory(plan), 1e300))
     return TooLargeError(
-        f"exact inference has width {plan.program.width} here and would need "
-        f"{byte_size(min(needed_memory(plan), 1e300))} for one case, against a memory_limit of "
-        f"{byte_size(resources.memory)}. Ask for fewer targets or observed nodes, raise the "
-        "limit, or approximate with method='loopy' or method='sampling'"
+        f"exact inference has width {plan.program.width} here and would need {size} for one "
+        f"case, against a memory_limit of {byte_size(resources.memory)}. Ask for fewer targets or "
+        "observed nodes, raise the limit, or approximate with method='loopy' or method='sampling'"
     )
 
 

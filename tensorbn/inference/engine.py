@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,21 +16,10 @@ from .plan import Plan
 from .posterior import Layout, Posterior, Target
 from .resources import Resources, check_result_fits
 from .runners import Answers, BatchRunner, Runner
+from .strategy import EVERY_ROW, Strategy
 
 COMPILED_ROWS = 4096
 """`compile` searches for a plan as hard as this many rows would repay."""
-REPLANNED_GROWTH = 30
-"""A batch this many times larger than a plan was made for is worth a longer search."""
-PLANNING_SECONDS = 1.2e-4
-"""What planning and binding cost for each table."""
-SINGLE_ROW_PENALTY = 2.0
-"""How much longer a step takes without a long axis of rows."""
-SETTLED_SHARE = 0.15
-"""A batch gets its own plan if this share of its columns is observed always, or never."""
-KEPT_PLANS = 8
-
-Pattern = tuple[tuple[int, ...], tuple[int, ...], bool]
-"""The masked nodes of a plan, the sliced ones, and whether it serves batches."""
 
 
 class Engine:
@@ -47,10 +36,8 @@ class Engine:
         self._layout = Layout.of(model, targets)
         nodes = range(len(model)) if observed is None else model.positions(observed, "observed")
         self._encoder = Encoder(model, nodes)
-        self._general: Pattern = self._encoder.observed, (), True
-        self._plans: dict[Pattern, Plan] = {}
-        self._runners: dict[Plan, Callable[[Evidence], Answers]] = {}
-        self._used = False
+        build = partial(Plan, model, self._layout, self._encoder.observed)
+        self._strategy = Strategy(build, self._encoder.observed, resources)
 
     @property
     def targets(self) -> tuple[Target, ...]:
@@ -63,8 +50,7 @@ class Engine:
 
     def prepare(self) -> "Engine":
         """Make the general plan now, and refuse it if it cannot fit in memory."""
-        self._runner(self._plan(self._general, COMPILED_ROWS))
-        self._used = True
+        self._runner(self._strategy.general(COMPILED_ROWS))
         return self
 
     def encode(self, cases: Any) -> np.ndarray:
@@ -94,87 +80,21 @@ class Engine:
         check_result_fits(size, "the posteriors", "ask for fewer targets, or send fewer rows")
         if not rows:
             return Answers.empty(self._layout.entries, 0, dtype)
-        used, self._used = self._used, True
-        if self._resources.backend == "jax":
-            plan = self._plan(self._general, rows)
-            if needed_memory(plan) > self._resources.memory:
-                plan = self._batch_plan(evidence)
-            return self._runner(plan)(evidence)
-        if rows == 1 and not used:
-            return self._runner(self._case_plan(evidence))(evidence)
-        plan = self._plan(self._general, rows)
-        planning = PLANNING_SECONDS * len(plan.factors)
-        if rows > 1 and rows * plan.program.seconds > 4 * planning:
-            plan = min(plan, self._batch_plan(evidence), key=lambda plan: plan.program.seconds)
-        if plan.program.seconds * (1 + SINGLE_ROW_PENALTY / rows) < planning:
-            return self._runner(plan)(evidence)
-        return self._case_by_case(evidence, plan)
-
-    def _case_by_case(self, evidence: Evidence, shared: Plan) -> Answers:
-        """Give each row a plan without its observed nodes, where that beats the shared plan."""
-        answers = Answers.empty(self._layout.entries, len(evidence), self._resources.dtype)
-        left = []
-        for row in range(len(evidence)):
-            case = evidence[row : row + 1]
-            plan = self._case_plan(case)
-            if len(evidence) == 1 or plan.program.seconds < shared.program.seconds:
-                answers.put(slice(row, row + 1), self._runner(plan)(case))
-            else:
-                left.append(row)
-        if left:
-            answers.put(np.array(left), self._runner(shared)(evidence[np.array(left)]))
+        answers = None
+        for plan, taken in self._strategy.split(evidence):
+            if taken is EVERY_ROW:
+                return self._runner(plan)(evidence)
+            answers = answers or Answers.empty(self._layout.entries, rows, dtype)
+            answers.put(taken, self._runner(plan)(evidence[taken]))
+        assert answers
         return answers
 
-    def _pattern(self, evidence: Evidence, batched: bool) -> Pattern:
-        nodes = np.array(self._encoder.observed, int)
-        ever = nodes[evidence.codes.max(axis=0) != UNOBSERVED].tolist()
-        always = nodes[evidence.codes.min(axis=0) != UNOBSERVED].tolist()
-        return tuple(dict.fromkeys([*ever, *sorted(evidence.likelihoods)])), tuple(always), batched
-
-    def _case_plan(self, case: Evidence) -> Plan:
-        return self._plan(self._pattern(case, batched=False), 1)
-
-    def _batch_plan(self, evidence: Evidence) -> Plan:
-        """A plan that leaves out the columns never observed, and slices those always observed."""
-        pattern = self._general
-        # A glance at the first rows rules most batches out.
-        for rows in (evidence[:256], evidence):
-            masked, sliced, _ = pattern = self._pattern(rows, batched=True)
-            if len(masked) - len(sliced) > (1 - SETTLED_SHARE) * len(self._general[0]):
-                return self._plan(self._general, len(evidence))
-        return self._plan(pattern, len(evidence))
-
-    def _plan(self, pattern: Pattern, rows: int) -> Plan:
-        plan = self._plans.get(pattern)
-        if plan is None or rows > REPLANNED_GROWTH * plan.rows:
-            masked, sliced, batched = pattern
-            plan = Plan(
-                self.model,
-                self._layout,
-                self._encoder.observed,
-                masked,
-                sliced,
-                rows=rows,
-                batched=batched,
-                shallow=self._resources.backend == "jax",
-            )
-            # Other threads may be reading the dictionaries, so they are replaced, not changed.
-            recent = dict(list(self._plans.items())[-KEPT_PLANS:])
-            general = {key: kept for key, kept in self._plans.items() if key == self._general}
-            self._plans = general | recent | {pattern: plan}
-            alive = set(self._plans.values())
-            self._runners = {kept: run for kept, run in self._runners.items() if kept in alive}
-        return plan
-
     def _runner(self, plan: Plan) -> Callable[[Evidence], Answers]:
-        runner = self._runners.get(plan)
-        if runner is None:
-            if needed_memory(plan) > self._resources.memory:
-                runner = Conditioned(plan, self._resources, _runner_for)
-            else:
-                runner = _runner_for(plan, self._resources)
-            self._runners = self._runners | {plan: runner}
-        return runner
+        if plan.runner is None:
+            fits = needed_memory(plan) <= self._resources.memory
+            make = _runner_for if fits else partial(Conditioned, runner=_runner_for)
+            plan.runner = make(plan, self._resources)
+        return plan.runner
 
     @property
     def params(self) -> dict[str, np.ndarray]:
@@ -202,17 +122,16 @@ class Engine:
     def _pure(self) -> Callable[..., Posterior]:
         from .pure import Pure
 
-        plan = self._plan(self._general, COMPILED_ROWS)
+        plan = self._strategy.general(COMPILED_ROWS)
         return Pure(plan, self._encoder, list(self.params), self._resources)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: value for name, value in vars(self).items() if name != "_pure"}
-        return state | {"_runners": {}}
+        return {name: value for name, value in vars(self).items() if name != "_pure"}
 
     @property
     def cost(self) -> dict[str, int]:
         """The general plan's width and steps, and its multiply-adds and bytes for each row."""
-        program = self._plan(self._general, 1).program
+        program = self._strategy.general().program
         return {
             "width": program.width,
             "steps": len(program.row_steps),

@@ -113,6 +113,11 @@ def _spells(state: str, number: Real) -> bool:
         return False
 
 
+def check_discrete(net: Any, purpose: str) -> None:
+    if not isinstance(net, DiscreteModel):
+        raise ArgumentError(f"{purpose} needs a Network or a MarkovNetwork, not {net!r}")
+
+
 def not_observed(model: Model, name: object, observed: Sequence[int]) -> ArgumentError:
     """The error for evidence on a node that an engine was not compiled to observe."""
     model.position(name)

@@ -15,6 +15,8 @@ from .posterior import Layout
 
 TRUSTED = {np.dtype("float32"): 1e-28, np.dtype("float64"): 1e-280}
 """Totals so far above the smallest normal number that what underflowed cannot matter."""
+GATHERED_SECONDS = 1.5e-9
+"""Picking one entry of a table for one row."""
 
 
 class Plan:
@@ -80,6 +82,17 @@ class Plan:
         )
         self.gathered = list(self._cuts) if self.batched else []
         """The slots of the tables that are cut anew for each row."""
+        self.runner: Any = None
+        """Whatever the plan's user has prepared to run it: buffers, or compiled code."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"runner": None}
+
+    @cached_property
+    def seconds(self) -> float:
+        """An estimate of one core's time for one row."""
+        gathered = sum(self.program.entries[slot] for slot in self.gathered)
+        return self.program.seconds + GATHERED_SECONDS * gathered
 
     @cached_property
     def fed(self) -> list[Sequence[int]]:

@@ -45,6 +45,8 @@ class Resources:
     memory: int
     """Bytes of working memory, beside the evidence and the results."""
     threads: int
+    redo: bool = True
+    """Whether rows too rare for plain numbers matter, and so are run again."""
 
     @classmethod
     def of(

@@ -91,7 +91,7 @@ class Runner:
 
     @cached_property
     def _floor(self) -> float:
-        return self.plan.floor(self.dtype)
+        return self.plan.floor(self.dtype) if self.resources.redo else 0.0
 
     @cached_property
     def _log_scale(self) -> float:

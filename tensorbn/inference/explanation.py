@@ -1,0 +1,115 @@
+"""The most probable states: the same program, with the largest term in place of the sum."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from ..backends.arithmetic import Array
+from ..model.base import DiscreteModel
+from .api import CACHED_ENGINES
+from .engine import Engine, impossible
+from .evidence import Encoder, Evidence, check_discrete
+from .plan import Plan
+from .portable import in_chunks
+from .posterior import Layout
+from .resources import Resources
+from .runners import log_inputs
+from .strategy import Strategy
+from .traceback import States, assign, kept_bytes, pass_in, prepared, steps_back, terms
+
+LEAST_ROWS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """The most probable states of some nodes. In a batch, each field has a value for each row."""
+
+    states: dict[str, Any]
+    """Each node's label; None in an impossible row."""
+    log_probability: Any
+    """The natural logarithm of P(states | evidence); NaN in an impossible row."""
+
+    @cached_property
+    def impossible(self) -> Any:
+        return np.isnan(self.log_probability)
+
+
+def most_probable(
+    net: DiscreteModel,
+    evidence: Any = None,
+    targets: Any = None,
+    backend: str = "numpy",
+    *,
+    device: Any = None,
+    memory_limit: float | None = None,
+    threads: int | None = None,
+) -> Explanation:
+    """The jointly most probable states of `targets`, with all other nodes summed out.
+
+    `targets` default to all nodes, the observed ones included.
+
+    >>> from tensorbn import examples
+    >>> most_probable(examples.asia(), {"xray": "yes", "dysp": "yes"}, ["lung", "tub"]).states
+    {'lung': 'yes', 'tub': 'no'}
+    """
+    check_discrete(net, "most_probable")
+    resources = Resources.of(backend, "float64", device, memory_limit, threads)
+    nodes = tuple(range(len(net))) if targets is None else net.positions(targets, "targets")
+    return _explainer(net, nodes, resources)(evidence)
+
+
+class _Explainer:
+    def __init__(self, model: DiscreteModel, nodes: tuple[int, ...], resources: Resources) -> None:
+        self.model, self.nodes, self.resources = model, nodes, resources
+        self.encoder = Encoder(model, range(len(model)))
+        self.totals = Engine(model, [], None, resources)
+        columns, last = self.encoder.observed, nodes if len(nodes) < len(model) else ()
+        build = partial(Plan, model, Layout.of(model, []), columns, kept=nodes, last=last)
+        self.strategy = Strategy(build, columns, resources)
+        self.labels = [np.array([*model.nodes[node].states, None], object) for node in nodes]
+
+    def __call__(self, cases: Any) -> Explanation:
+        evidence = self.encoder(cases)
+        log_evidence = self.totals.answer(evidence).log_evidence
+        if evidence.single and log_evidence[0] == -np.inf:
+            raise impossible(self.model, self.encoder.observed, evidence)
+        codes, logs = np.empty((len(self.nodes), len(evidence)), int), np.empty(len(evidence))
+        for plan, rows in self.strategy.split(evidence) if len(evidence) else ():
+            codes[:, rows], logs[rows] = self._maximise(plan, evidence[rows])
+        possible = log_evidence > -np.inf
+        codes[:, ~possible] = -1
+        logs = np.minimum(logs - np.where(possible, log_evidence, np.nan), 0)
+        if evidence.single:
+            codes, logs = codes[:, 0], logs[0]
+        names = (self.model.names[node] for node in self.nodes)
+        return Explanation(dict(zip(names, map(np.take, self.labels, codes), strict=True)), logs)
+
+    def _maximise(self, plan: Plan, evidence: Evidence) -> list[np.ndarray]:
+        walk = prepared(plan, partial(_best_states, nodes=self.nodes), self.resources)
+        outputs = [np.empty((len(self.nodes), len(evidence)), int), np.empty(len(evidence))]
+
+        def answer(rows: np.ndarray) -> Sequence[Array]:
+            return walk(log_inputs(plan, evidence[rows]), np.arange(len(rows)))
+
+        in_chunks(answer, outputs, kept_bytes(plan, self.resources), self.resources, LEAST_ROWS)
+        return outputs
+
+
+_explainer = lru_cache(CACHED_ENGINES)(_Explainer)
+
+
+def _best_states(
+    plan: Plan, inputs: Sequence[Array], rows: Array, nodes: Collection[int]
+) -> tuple[Array, Array]:
+    """The states (nodes, rows), and the logarithm of their probability with the evidence."""
+    program, xp, maximised = plan.program, rows.__array_namespace__(), frozenset(nodes)
+    slots = pass_in(program, inputs, maximised, xp)
+    states: States = {}
+    for step in steps_back(program, maximised):
+        best = terms(program, slots, step, states, rows).argmax(axis=0)
+        assign(program.sizes, step.summed, best, states)
+    codes = xp.asarray([states[node] for node in nodes]).reshape(len(nodes), len(rows))
+    return codes, xp.broadcast_to(slots[program.total], rows.shape)

@@ -1,0 +1,162 @@
+"""Exact draws from the posterior.
+
+The evidence and its ancestors are drawn by walking their program backwards, which costs the same
+however rare the evidence is. The other nodes are then drawn from their tables, parents first.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from ..arguments import whole_number
+from ..backends.arithmetic import Array, broadcast
+from ..backends.threads import in_threads
+from ..model.base import DirectedModel, DiscreteModel
+from ..program.program import Program, Step
+from .api import CACHED_ENGINES
+from .engine import impossible
+from .evidence import Encoder, Evidence, check_discrete
+from .plan import Plan
+from .portable import computing
+from .posterior import Layout
+from .resources import Resources, check_result_fits
+from .runners import log_inputs
+from .strategy import Strategy
+from .traceback import States, assign, flat_index, kept_bytes, pass_in, prepared, steps_back, terms
+
+BLOCK_CELLS = 1 << 19
+LEAST_DRAWS = 4096
+"""Draws are made in blocks of about this many states, each block from its own random stream."""
+COMPARED_STATES = 8
+"""Up to this many outcomes, a draw is compared with every threshold; beyond, it bisects."""
+
+
+def sample(
+    net: DiscreteModel,
+    n: int,
+    evidence: Any = None,
+    seed: int = 0,
+    backend: str = "numpy",
+    *,
+    device: Any = None,
+    memory_limit: float | None = None,
+    threads: int | None = None,
+) -> np.ndarray:
+    """`n` independent draws given the evidence, as state indices (n, nodes).
+
+    A batch of evidence gives (rows, n, nodes), with -1 throughout an impossible row.
+
+    >>> from tensorbn import examples
+    >>> sample(examples.asia(), 1000, {"xray": "yes"}).shape
+    (1000, 8)
+    """
+    check_discrete(net, "sample")
+    resources = Resources.of(backend, "float64", device, memory_limit, threads)
+    return _sampler(net, resources)(evidence, whole_number(n, "n"), whole_number(seed, "seed"))
+
+
+class _Sampler:
+    def __init__(self, model: DiscreteModel, resources: Resources) -> None:
+        self.model, self.resources = model, resources
+        self.encoder = Encoder(model, range(len(model)))
+        self.build = partial(Plan, model, Layout.of(model, []), self.encoder.observed)
+        self.strategy = Strategy(self.build, self.encoder.observed, resources)
+        self.thresholds = {
+            node: _thresholds(model.factors[node].table.reshape(-1, model.sizes[node]).T)
+            for node in (model.order if isinstance(model, DirectedModel) else ())
+        }
+
+    def __call__(self, cases: Any, n: int, seed: int) -> np.ndarray:
+        evidence, nodes = self.encoder(cases), len(self.model)
+        check_result_fits(4 * nodes * n * len(evidence), "the draws", "ask for fewer at a time")
+        codes = np.empty((nodes, len(evidence), n), np.int32)
+        if codes.size:
+            self._fill(codes, evidence, seed)
+        return codes[:, 0].T if evidence.single else codes.transpose(1, 2, 0)
+
+    def _fill(self, codes: np.ndarray, evidence: Evidence, seed: int) -> None:
+        nodes, rows, n = codes.shape
+        # The plan must not depend on earlier calls, or the same seed would give other draws.
+        plan = self.strategy.fitted(evidence, rows=1)
+        walk = prepared(plan, partial(_draw_all, thresholds=self.thresholds), self.resources)
+        block = max(LEAST_DRAWS, BLOCK_CELLS // nodes)
+        row_bytes = kept_bytes(plan, self.resources)
+        block_rows = max(1, min(block // n, 64 * BLOCK_CELLS // row_bytes))
+        if row_bytes > 64 * BLOCK_CELLS:  # Each block repeats the pass in.
+            block *= 16
+
+        def fill(start: tuple[int, int]) -> None:
+            part = evidence[start[0] : start[0] + block_rows]
+            out = codes[:, start[0] : start[0] + block_rows, start[1] : start[1] + block]
+            uniforms = np.random.default_rng([seed, *start]).random((nodes, out[0].size))
+            rows = np.arange(len(part)).repeat(out.shape[2])
+            with computing(self.resources):
+                states, totals = walk(log_inputs(plan, part), rows, uniforms)
+            for node, drawn in enumerate(states):
+                out[node] = np.asarray(drawn).reshape(out.shape[1:])
+            if (ruled_out := np.asarray(totals) == -np.inf).any():
+                if evidence.single:
+                    raise impossible(self.model, self.encoder.observed, evidence)
+                out[:, np.broadcast_to(ruled_out, len(part))] = -1
+
+        starts = [(row, draw) for row in range(0, rows, block_rows) for draw in range(0, n, block)]
+        threads = min(self.resources.threads, self.resources.memory // (row_bytes * block_rows))
+        in_threads(fill, starts, max(1, threads))
+
+
+_sampler = lru_cache(CACHED_ENGINES)(_Sampler)
+
+
+def _draw_all(
+    plan: Plan, inputs: Sequence[Array], rows: Array, uniforms: Array, thresholds: dict[int, Array]
+) -> tuple[list[Array], Array]:
+    """Every node's states, and each row's log evidence. A node has one uniform for each draw."""
+    program, xp, zeros = plan.program, rows.__array_namespace__(), rows * 0
+    slots = pass_in(program, inputs, (), xp)
+    states: States = {}
+    for step in steps_back(program, range(len(plan.model))):
+        table, index = _conditional(program, slots, step, states, rows)
+        assign(program.sizes, step.summed, _draw(table, index, uniforms[step.summed[0]]), states)
+    for node, table in thresholds.items():
+        if node not in states:
+            index = flat_index(program.sizes, plan.model.scopes[node][:-1], states, zeros)
+            states[node] = _draw(xp.asarray(table), index, uniforms[node])
+    return [states[node] for node in range(len(plan.model))], slots[program.total]
+
+
+def _conditional(
+    program: Program, slots: Sequence[Array], step: Step, states: States, rows: Array
+) -> tuple[Array, Array]:
+    """Thresholds for the nodes that a step sums, and the column of them that each draw uses."""
+    xp, out = rows.__array_namespace__(), slots[step.out]
+    if out.size > len(rows):
+        logs, index = terms(program, slots, step, states, rows), xp.arange(len(rows))
+    else:  # Many draws share each entry of the output.
+        left, right = broadcast(program, step, slots[step.left], slots[step.right])
+        logs = (left + right).reshape(len(left), -1)
+        index = flat_index(program.sizes, program.axes[step.out], states, rows * 0)
+        index = index * out.shape[-1] + rows if program.varies[step.out] else index
+    return _thresholds(xp.exp(logs - logs.max(axis=0))), index
+
+
+def _thresholds(weights: Array) -> Array:
+    """The cumulative shares of (outcomes, columns). They end at exactly 1."""
+    running = weights.cumsum(axis=0)
+    return running / running[-1]
+
+
+def _draw(thresholds: Array, index: Array, uniforms: Array) -> Array:
+    """The first outcome whose threshold, in each draw's column, is above its uniform."""
+    outcomes, columns = thresholds.shape
+    if 1 < outcomes <= COMPARED_STATES:
+        drawn = (thresholds[0].take(index) <= uniforms).astype(index.dtype)
+        for row in thresholds[1:-1]:
+            drawn += row.take(index) <= uniforms
+        return drawn
+    drawn, flat = index * 0, thresholds.reshape(-1)
+    for bit in reversed(range((outcomes - 1).bit_length())):
+        last = (drawn + ((1 << bit) - 1)).clip(max=outcomes - 1)
+        drawn += (flat.take(last * columns + index) <= uniforms) * (1 << bit)
+    return drawn
