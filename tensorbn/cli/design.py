@@ -1,12 +1,12 @@
 """`tensorbn design`: the best nodes to observe."""
 
-import dataclasses
 from typing import Any
 
 import click
 
 import tensorbn as tb
 
+from ..design.result import Round
 from . import options
 from .cluster import cluster_executor
 from .options import AnyNetwork, refuse
@@ -85,13 +85,13 @@ def design(
             **{"measure": measure or "variance", **tables},
         )
 
-        def on_round(latest: Any) -> None:
+        def on_round(latest: Round) -> None:
             progress.update(proved_share(problem.prior, latest), standing(latest))
 
         used = {name: value for name, value in search.items() if value is not None}
         result = problem.solve(**used, executor=executor, progress=on_round)
     if as_json:
-        fields = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
+        fields = {name: value for name, value in vars(result).items() if name != "problem"}
         show_json(fields | {"history": [step._asdict() for step in result.history]})
     else:
         what = "payoffs" if payoffs else measure or "variance"

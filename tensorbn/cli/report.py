@@ -1,8 +1,8 @@
 """A design's result in words: what to observe, what it gains, and how sure that is."""
 
 from collections.abc import Sequence
-from typing import Any
 
+from ..design.result import DesignResult, Round
 from .terminal import at_least, counted, number, table
 
 UNCERTAINTIES = {
@@ -14,18 +14,21 @@ UNCERTAINTIES = {
 }
 
 
-def report(result: Any, candidates: int, measure: str, budget: float | None) -> list[str]:
+def report(result: DesignResult, candidates: int, measure: str, budget: float | None) -> list[str]:
     what = UNCERTAINTIES[measure]
     bounded = "" if result.exact else "at most"
     share = f"{result.gain / result.prior:.1%} of it" if result.prior > 0 else ""
     gain = "Value of information" if measure == "payoffs" else "Gain"
     rows = [
-        (f"{what} now", "", number(result.prior), ""),
+        # Only a joint entropy can be too costly before anything is observed.
+        (f"{what} now", bounded if measure == "joint_entropy" else "", number(result.prior), ""),
         (f"{what} afterwards", bounded, number(result.value), "on average"),
         (gain, bounded and "at least", number(result.gain), share),
     ]
     if result.cost is not None:
-        rows.append(("Cost", "", number(result.cost), "" if budget is None else f"of {budget:g}"))
+        rows.append(
+            ("Cost", "", number(result.cost), "" if budget is None else f"of {number(budget)}")
+        )
     figures = [(name, f"{bound} {value}".strip(), remark) for name, bound, value, remark in rows]
     lines = [
         f"Observe {len(result.design)} of {counted(candidates, 'candidate')}: "
@@ -41,7 +44,7 @@ def report(result: Any, candidates: int, measure: str, budget: float | None) -> 
     return lines
 
 
-def _assurance(result: Any) -> list[str]:
+def _assurance(result: DesignResult) -> list[str]:
     if result.optimal:
         lines = ["Proved best: no other design leaves less."]
     else:
@@ -58,12 +61,12 @@ def _names(design: Sequence[str]) -> str:
     return ", ".join(design) or "nothing"
 
 
-def proved_share(prior: float, latest: Any) -> float | None:
+def proved_share(prior: float, latest: Round) -> float | None:
     """The share of the best possible gain that is secured: the bar fills as the gap closes."""
     possible = prior - latest.lower_bound
     return min(1, max(0, (prior - latest.value) / possible)) if possible > 0 else None
 
 
-def standing(latest: Any) -> str:
+def standing(latest: Round) -> str:
     gap = max(0, latest.value - latest.lower_bound)
     return f"best {number(latest.value)}, bound {number(latest.lower_bound)}, gap {gap:.2g}"
