@@ -1,6 +1,9 @@
 """Proved best observations and fast exact inference for Bayesian networks."""
 
 from . import examples
+from .design.measures import Payoffs
+from .design.problem import DesignProblem
+from .design.result import DesignResult
 from .errors import (
     ArgumentError,
     Error,
@@ -29,6 +32,8 @@ from .model.network import Network, Node
 __all__ = [
     "AlmondTree",
     "ArgumentError",
+    "DesignProblem",
+    "DesignResult",
     "Engine",
     "Error",
     "Explanation",
@@ -42,6 +47,7 @@ __all__ = [
     "ModelError",
     "Network",
     "Node",
+    "Payoffs",
     "Posterior",
     "TooLargeError",
     "UnknownNameError",

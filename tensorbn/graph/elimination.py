@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
 Graph = dict[int, set[int]]
 Elimination = list[tuple[int, frozenset[int]]]
@@ -31,6 +31,23 @@ def moral_graph(scopes: Iterable[Collection[int]]) -> Graph:
     for node, neighbours in graph.items():
         neighbours.discard(node)
     return graph
+
+
+def parts(
+    graph: Graph, walls: Collection[int] = (), starts: Iterable[int] | None = None
+) -> Iterator[tuple[set[int], set[int]]]:
+    """The connected parts between `walls` that hold any of `starts`, and the walls around each."""
+    seen: set[int] = set()
+    for start in graph if starts is None else starts:
+        if start in seen or start in walls:
+            continue
+        reached = {start}
+        for node in (queue := [start]):
+            fresh = graph[node] - reached
+            reached |= fresh
+            queue += [other for other in fresh if other not in walls]
+        seen.update(queue)
+        yield set(queue), reached.difference(queue)
 
 
 def best_elimination(

@@ -34,14 +34,14 @@ class Approximation:
         self._exact = exact = Engine(model, targets, observed, resources)
         self.targets, self.observed, self.encode = exact.targets, exact.observed, exact.encode
         self._layout = Layout.of(model, self.targets)
-        self._encoder = Encoder(model, model.positions(self.observed, "observed"))
+        self.encoder = Encoder(model, model.positions(self.observed, "observed"))
         wanted = [node for target in self._layout.nodes for node in target]
-        self._relevant = model.relevant([*wanted, *self._encoder.observed])
+        self._relevant = model.relevant([*wanted, *self.encoder.observed])
         self._starts = np.cumsum([PADDING + 1, *model.sizes])
-        sizes = np.array(model.sizes)[list(self._encoder.observed)]
+        sizes = np.array(model.sizes)[list(self.encoder.observed)]
         self._columns = np.repeat(np.arange(len(sizes)), sizes)
         self._codes = np.arange(sizes.sum()) - (sizes.cumsum() - sizes)[self._columns]
-        self._observable = self._starts[list(self._encoder.observed)][self._columns] + self._codes
+        self._observable = self._starts[list(self.encoder.observed)][self._columns] + self._codes
 
     def prepare(self) -> "Approximation":
         """Nothing is left to plan."""
@@ -49,7 +49,7 @@ class Approximation:
 
     def __call__(self, cases: object = None) -> Posterior:
         """The posteriors given a mapping (one case), a DataFrame or an integer array."""
-        evidence = self._encoder(cases)
+        evidence = self.encoder(cases)
         rows, dtype = len(evidence), self._resources.dtype
         size = rows * self._layout.entries * dtype.itemsize
         check_result_fits(size, "the approximate posteriors", "send fewer rows at a time")
@@ -59,7 +59,7 @@ class Approximation:
         if not evidence.single:
             fields = probabilities.T, log_evidence, evidence.index, diagnostic
         elif log_evidence[0] == -math.inf:
-            raise impossible(self.model, self._encoder.observed, evidence)
+            raise impossible(self.model, self.encoder.observed, evidence)
         else:
             fields = probabilities[:, 0], log_evidence[0], None, diagnostic[0].item()
         return self.result(self._layout, *fields)

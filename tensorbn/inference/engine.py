@@ -35,9 +35,9 @@ class Engine:
         self.model, self._resources = model, resources
         self._layout = Layout.of(model, targets)
         nodes = range(len(model)) if observed is None else model.positions(observed, "observed")
-        self._encoder = Encoder(model, nodes)
-        build = partial(Plan, model, self._layout, self._encoder.observed)
-        self._strategy = Strategy(build, self._encoder.observed, resources)
+        self.encoder = Encoder(model, nodes)
+        build = partial(Plan, model, self._layout, self.encoder.observed)
+        self._strategy = Strategy(build, self.encoder.observed, resources)
 
     @property
     def targets(self) -> tuple[Target, ...]:
@@ -46,7 +46,7 @@ class Engine:
     @property
     def observed(self) -> tuple[str, ...]:
         """The nodes that may carry evidence: the columns of an integer array."""
-        return tuple(self.model.names[node] for node in self._encoder.observed)
+        return tuple(self.model.names[node] for node in self.encoder.observed)
 
     def prepare(self) -> "Engine":
         """Make the general plan now, and refuse it if it cannot fit in memory."""
@@ -55,7 +55,7 @@ class Engine:
 
     def encode(self, cases: Any) -> np.ndarray:
         """Cases as an integer array (rows, observed), or one row for one case."""
-        evidence = self._encoder(cases)
+        evidence = self.encoder(cases)
         if evidence.likelihoods:
             raise ArgumentError(
                 "an integer array cannot hold a Likelihood: pass the mapping itself"
@@ -65,12 +65,12 @@ class Engine:
 
     def __call__(self, cases: Any = None) -> Posterior:
         """The posteriors given a mapping (one case), a DataFrame or an integer array."""
-        evidence = self._encoder(cases)
+        evidence = self.encoder(cases)
         probabilities, log_evidence = self.answer(evidence)
         if not evidence.single:
             return Posterior(self._layout, probabilities.T, log_evidence, evidence.index)
         if log_evidence[0] == -math.inf:
-            raise impossible(self.model, self._encoder.observed, evidence)
+            raise impossible(self.model, self.encoder.observed, evidence)
         return Posterior(self._layout, probabilities[:, 0], log_evidence[0])
 
     def answer(self, evidence: Evidence) -> Answers:
@@ -123,7 +123,7 @@ class Engine:
         from .pure import Pure
 
         plan = self._strategy.general(COMPILED_ROWS)
-        return Pure(plan, self._encoder, list(self.params), self._resources)
+        return Pure(plan, self.encoder, list(self.params), self._resources)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_pure"}

@@ -1,0 +1,184 @@
+"""The joint entropy of all targets T, on a discrete model.
+
+H(T | B) = H(T) - H(B) + H(B | T), and only the last two depend on the design B. By the chain rule
+over groups of candidates, each is a sum of conditional entropies, which regions bound: ignoring
+what lies outside can only raise one, and revealing the boundary can only lower it.
+"""
+
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..graph.elimination import Graph, parts
+from .chain import Chain
+from .discrete import TreeObjective
+from .measures import Loss
+from .objective import Term, keys
+from .outcomes import Outcomes
+from .question import Question
+from .regions import Atlas
+
+OUTCOME_ENTROPY = Loss("entropy", ())
+LISTED_SECONDS = 0.5
+"""The targets' own entropy is listed outcome by outcome if it takes no longer than this."""
+BOUNDED_OUTCOMES = 1 << 16
+"""Otherwise each group of them is bounded through regions with up to this many outcomes."""
+
+
+class EntropyObjective(TreeObjective):
+    def __init__(self, question: Question) -> None:
+        super().__init__(question)
+        self._targets = frozenset(target.node for target in question.targets)
+        self._blocks = [
+            (inside & self.columns.keys(), around)
+            for inside, around in parts(question.graph, self._targets)
+            if not inside.isdisjoint(self.columns)
+        ]
+        """Sets of candidates that are independent given the targets, and the targets around each."""
+        lower, upper = self._target_entropy()
+        self.prior = self.offset = upper
+        self.doubt = upper - lower if upper - lower > 1e-12 * upper else 0.0
+
+    @cached_property
+    def _nodes(self) -> list[int]:
+        return list(dict.fromkeys([*self.columns, *sorted(self._targets)]))
+
+    @cached_property
+    def _outcomes(self) -> Outcomes:
+        return self.outcomes_of(self._nodes, OUTCOME_ENTROPY)
+
+    def _mask(self, nodes: Collection[int]) -> np.ndarray:
+        return np.isin(self._nodes, list(nodes))
+
+    def _entropy_sets(self, masks: np.ndarray) -> Iterator[tuple[float, np.ndarray, np.ndarray]]:
+        """The gain as a signed sum of entropies: signs, distinct sets, and each design's set."""
+        chosen = np.zeros((len(masks), len(self._nodes)), bool)
+        chosen[:, : len(self.columns)] = masks[:, list(self.columns.values())]
+        signed = [(1.0, chosen)]
+        for candidates, around in self._blocks:
+            own = chosen & self._mask(candidates)
+            context = own.any(axis=1, keepdims=True) & self._mask(around)
+            signed += [(-1.0, own | context), (1.0, context)]
+        for sign, sets in signed:
+            _, first, inverse = np.unique(keys(sets), True, True)
+            yield sign, sets[first], inverse
+
+    def exact(self, masks: np.ndarray, on_device: bool = False) -> np.ndarray:
+        signs, sets, inverses = zip(*self._entropy_sets(masks), strict=True)
+        entropies = self._outcomes.values(np.concatenate(sets), on_device)
+        pieces = np.split(entropies, np.cumsum([len(each) for each in sets[:-1]]))
+        gains = sum(
+            s * piece[inverse] for s, piece, inverse in zip(signs, pieces, inverses, strict=True)
+        )
+        return (self.prior - gains).clip(0, self.prior)
+
+    def exact_seconds(self, masks: np.ndarray) -> np.ndarray:
+        _, sets, inverses = zip(*self._entropy_sets(masks), strict=True)
+        seconds = self._outcomes.seconds(np.concatenate(sets))
+        pieces = np.split(seconds, np.cumsum([len(each) for each in sets[:-1]]))
+        return sum(piece[inverse] for piece, inverse in zip(pieces, inverses, strict=True))
+
+    def _groups(
+        self, members: Collection[int], observable: Iterable[int]
+    ) -> Iterator[tuple[set[int], set[int], Chain | None]]:
+        """Each group of `members`, the members before it, and the chain around it."""
+        question, calibrated, before = self.question, self.calibrated, set[int]()
+        if calibrated is None:
+            yield set(members), before, None
+            return
+        atlas = Atlas(question.graph, question.sizes, {*members, *observable}, calibrated.distance)
+        for group, core in atlas.groups([node for node in self.sweep if node in members]):
+            yield set(group), before, Chain(calibrated, atlas, core, OUTCOME_ENTROPY)
+            before = before | set(group)
+
+    def _target_entropy(self) -> tuple[float, float]:
+        """Bounds on H(T), which meet unless that is too costly."""
+        if not self._targets:
+            return 0.0, 0.0
+        everything = self._mask(self._targets)[None]
+        if self._outcomes.seconds(everything)[0] <= LISTED_SECONDS:
+            return (max(0.0, float(self._outcomes.values(everything)[0])),) * 2
+        total, size = np.zeros(2), self.question.size
+        for group, before, chain in self._groups(self._targets, ()):
+            context = _around(self.question.graph, group, before)
+            if size(context | group) <= BOUNDED_OUTCOMES:
+                both, alone = self._outcomes.values(
+                    np.array([self._mask(context | group), self._mask(context)])
+                )
+                total += both - alone
+                continue
+            bounds, level = np.array([0, sum(math.log2(size([node])) for node in group)]), 0
+            while (
+                chain
+                and (nodes := chain.nodes(level))
+                and size((context | group) & {*nodes}) <= BOUNDED_OUTCOMES
+            ):
+                found, _ = _conditional(
+                    chain, level, np.isin(nodes, [*context, *group])[None], np.isin(nodes, [*group])
+                )
+                bounds, level = np.where(np.isnan(found[0]), bounds, found[0]), level + 1
+            total += bounds
+        return max(0.0, float(total[0])), float(total[1])
+
+    def _terms(self) -> Iterator[Term]:
+        context = {node for _, around in self._blocks for node in around}
+        for group, before, chain in self._groups(self.columns, context):
+            blocks = [block for block in self._blocks if not group.isdisjoint(block[0])]
+            mates, around = (set[int]().union(*(block[i] for block in blocks)) for i in (0, 1))
+            most = min(sum(math.log2(self.question.sizes[node]) for node in group), self.prior)
+            yield _GainTerm(chain, self.columns, group, before, mates, around, most)
+
+
+class _GainTerm(Term):
+    """H(group | before, T) - H(group | before), for the chosen candidates of each."""
+
+    def __init__(
+        self,
+        chain: Chain | None,
+        columns: dict[int, int],
+        group: set[int],
+        before: set[int],
+        mates: set[int],
+        around: set[int],
+        most: float,
+    ) -> None:
+        super().__init__(-most, 0.0)
+        self._chain, self._columns = chain, columns
+        self._sets = [sorted(nodes) for nodes in (group, group | before, mates, around)]
+
+    def _scope(self, level: int) -> Sequence[int] | None:
+        nodes = self._chain.nodes(level) if self._chain else None
+        if nodes is None:
+            return None
+        return [
+            self._columns[node]
+            for node in np.compress(np.isin(nodes, self._sets[1]), nodes).tolist()
+        ]
+
+    def _bounds(self, patterns: np.ndarray, level: int) -> np.ndarray:
+        assert self._chain
+        nodes = self._chain.nodes(level) or []
+        group, counted, mates, around = (np.isin(nodes, each) for each in self._sets)
+        chosen = np.zeros((len(patterns), len(nodes)), bool)
+        chosen[:, counted] = patterns
+        alone, work = _conditional(self._chain, level, chosen, group)
+        informed, more = _conditional(self._chain, level, chosen & mates | around, group & mates)
+        self.work += work + more
+        return informed - alone[:, ::-1]
+
+
+def _conditional(
+    chain: Chain, level: int, sets: np.ndarray, new: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Bounds on the entropy of each set's `new` nodes given its others, and the work it took."""
+    bounds, rows = np.zeros((len(sets), 2)), (sets & new).any(axis=1)
+    entropies, work = chain.bounds(np.concatenate([sets[rows], sets[rows] & ~new]), level)
+    bounds[rows] = np.subtract(*np.split(entropies, 2))
+    return bounds, work
+
+
+def _around(graph: Graph, group: set[int], before: set[int]) -> set[int]:
+    """The nodes of `before` that `group` reaches through others, which screen off the rest."""
+    return set[int]().union(*(around for _, around in parts(graph, before, group)))

@@ -1,0 +1,123 @@
+"""Go through designs one by one: a stream of them by their bounds, or all by stacked messages."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from ..backends.threads import in_threads
+from . import clock
+from .enumeration import Job
+from .objective import Objective
+from .outcomes import masks_of
+from .race import SETTLED, Raced, race
+from .stacks import paired
+from .standings import Standings
+from .workers import Workers
+
+LONGEST_ENUMERATION = 1e5
+LEAST_DESIGN_SECONDS = 1e-7
+TASK_SECONDS = {False: 0.25, True: 1.0}
+"""The estimated work in one task, here and on other machines."""
+
+
+def settle(
+    standings: Standings, batches: Iterable[np.ndarray], workers: Workers, by_bounds: bool
+) -> None:
+    """Offer every design of `batches`, which must hold all that are below the ceiling."""
+    tasks = (
+        (standings.unseen(masks), standings.top, standings.ceiling, by_bounds) for masks in batches
+    )
+    for raced in workers.map(race, tasks):
+        standings.offer(raced)
+        standings.report()
+    standings.end_round(standings.ceiling)
+
+
+def enumeration_seconds(standings: Standings) -> float:
+    """An estimate of what `enumerate_all` takes; infinite if it cannot be done."""
+    limits, objective = standings.limits, standings.objective
+    designs = sum(math.comb(len(limits.costs), size) for size in limits.sizes)
+    if designs > LONGEST_ENUMERATION / LEAST_DESIGN_SECONDS:
+        return math.inf
+    plans = [objective.enumeration(size) for size in limits.sizes if size]
+    seconds = sum(math.inf if plan is None else plan.seconds for plan in plans)
+    return seconds if seconds < LONGEST_ENUMERATION else math.inf
+
+
+def enumerate_all(standings: Standings, workers: Workers) -> None:
+    limits, objective = standings.limits, standings.objective
+
+    def tasks() -> Iterator[tuple]:
+        for size in reversed([size for size in limits.sizes if size]):
+            plan = objective.enumeration(size)
+            count = math.ceil(TASK_SECONDS[workers.are_remote] * len(plan) / plan.seconds)
+            jobs = plan.jobs()
+            while part := list(itertools.islice(jobs, count)):
+                yield size, part, standings.top, standings.last, limits.costs, limits.budget
+
+    if 0 in limits.sizes:
+        standings.offer(race(objective, np.zeros((1, len(limits.costs)), bool), by_bounds=False))
+    for raced in workers.map(_best_of, tasks()):
+        standings.offer(raced)
+        standings.report()
+    standings.end_round(standings.last)
+
+
+def _best_of(
+    objective: Objective,
+    size: int,
+    jobs: Sequence[Job],
+    keep: int,
+    last: float,
+    costs: np.ndarray,
+    budget: float,
+) -> Raced:
+    """Each job's best `keep` designs that are no worse than `last`, and within the budget."""
+    plan, grain = objective.enumeration(size), SETTLED * objective.epsilon
+
+    def best(job: Job) -> tuple[np.ndarray, np.ndarray, int]:
+        values, heads, tails = plan.finish(job)
+        paid = np.add.outer(costs[heads].sum(axis=1), costs[tails].sum(axis=1))
+        allowed = paid <= budget
+        rows, columns = np.nonzero(allowed & (values <= last + grain))
+        found = values[rows, columns].clip(0, objective.prior)
+        order = np.lexsort([paid[rows, columns], np.rint(found / (grain or 1e-300))])[:keep]
+        return (
+            np.hstack([heads[rows[order]], tails[columns[order]]]),
+            found[order],
+            int(allowed.sum()),
+        )
+
+    for job in jobs:
+        plan.prepare(job)
+    clock.check()
+    members, values, counts = zip(
+        *in_threads(best, jobs, objective.question.resources.threads), strict=True
+    )
+    found = np.concatenate(values)
+    masks = masks_of(np.concatenate(members), len(costs))
+    return Raced(masks, found, found, np.ones(len(found), bool), sum(counts))
+
+
+def all_values(objective: Objective, masks: np.ndarray) -> np.ndarray:
+    """The values of designs of one size, by enumerating all of that size."""
+    size, count = int(masks[0].sum()), masks.shape[1]
+    plan = objective.enumeration(size)
+    # The rank of a design c₁ < c₂ < … among all of its size is Σ C(cᵢ, i).
+    ways = np.array([[math.comb(c, i + 1) for i in range(size)] for c in range(count)], float)
+    table = np.empty(math.comb(count, size))
+
+    def ranks(members: np.ndarray) -> np.ndarray:
+        return ways[np.sort(members, axis=1), np.arange(size)].sum(axis=1).astype(int)
+
+    def fill(job: Job) -> None:
+        values, heads, tails = plan.finish(job)
+        table[ranks(paired(heads, tails))] = values.ravel()
+
+    jobs = list(plan.jobs())
+    for job in jobs:
+        plan.prepare(job)
+    in_threads(fill, jobs, objective.question.resources.threads)
+    return table[ranks(np.nonzero(masks)[1].reshape(-1, size))].clip(0, objective.prior)

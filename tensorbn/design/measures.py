@@ -1,0 +1,116 @@
+"""Measures of uncertainty. Each is concave, so that observing more never raises it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..backends.arithmetic import Array
+from ..errors import ArgumentError
+
+MEASURES = ("variance", "entropy", "error", "joint_entropy")
+SMALLEST = 1e-300
+"""Stands for zero under a logarithm or a fraction bar, where the result is then multiplied by 0."""
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class Payoffs:
+    """Separate decisions: for each node, what each action (rows) pays in each state (columns).
+
+    As a measure, it is the regret against knowing the state, so a gain is a value of information.
+
+    >>> Payoffs({"oil": [[-70, 50, 200], [0, 0, 0]]}).tables["oil"].shape
+    (2, 3)
+    """
+
+    tables: dict[str, np.ndarray]
+
+    def __init__(self, tables: Mapping[str, ArrayLike]) -> None:
+        if not isinstance(tables, Mapping) or not tables:
+            raise ArgumentError("Payoffs maps at least one node's name to its table")
+        vars(self)["tables"] = {str(name): _checked(name, table) for name, table in tables.items()}
+
+
+def _checked(name: str, values: Any) -> np.ndarray:
+    try:
+        table = np.array(values, dtype=np.float64)
+    except (TypeError, ValueError):
+        table = np.empty(0)
+    if table.ndim != 2 or not table.size or not np.isfinite(table).all():
+        raise ArgumentError(
+            f"the payoffs of {name!r} must be finite numbers, with a row for each action and a "
+            "column for each state"
+        )
+    table.flags.writeable = False
+    return table
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    node: int
+    states: int
+    weight: float
+    regrets: np.ndarray | None = None
+    """(actions, states): how much less than the best action each one pays."""
+
+
+class Loss:
+    """Σ weight · m · f(q / m) over some targets, where q = P(target, outcome) and m = Σq.
+
+    Summed over a design's outcomes, this is the uncertainty expected to remain. With no targets
+    it is -m log₂ m, whose sum is the entropy of the outcomes themselves.
+    """
+
+    def __init__(self, measure: str, targets: Sequence[Target]) -> None:
+        self.measure, self.targets = measure, tuple(targets)
+        self.rows = sum(target.states for target in targets) or 1
+        self._runs = []
+        start = 0
+        for states, alike in groupby(targets, key=lambda target: target.states):
+            run = list(alike)
+            rows = slice(start, start := start + states * len(run))
+            self._runs.append((rows, run, np.array([target.weight for target in run])))
+
+    def __call__(self, q: Array) -> Array:
+        """From (the states of all targets, outcomes) to (outcomes,)."""
+        xp = q.__array_namespace__()
+        mass = q[: self.targets[0].states].sum(axis=0) if self.targets else q[0]
+        if not self.targets:
+            return -_x_log_x(mass)
+        total = 0
+        for rows, run, weights in self._runs:
+            block = q[rows].reshape(len(run), run[0].states, -1)
+            if self.measure == "entropy":
+                total -= weights.repeat(run[0].states) @ _x_log_x(q[rows])
+            elif self.measure == "payoffs":
+                for target, joint in zip(run, block, strict=True):
+                    total += target.weight * (target.regrets @ joint).min(axis=0)
+            elif self.measure == "variance":
+                total += weights @ _over_pairs(block, xp.multiply, xp.add)
+            else:
+                total += weights @ _over_pairs(block, xp.minimum, xp.maximum)
+        if self.measure == "entropy":
+            return total + sum(target.weight for target in self.targets) * _x_log_x(mass)
+        return total / xp.maximum(mass, SMALLEST) if self.measure == "variance" else total
+
+
+def _x_log_x(values: Array) -> Array:
+    xp = values.__array_namespace__()
+    logs = xp.log2(values + SMALLEST)
+    logs *= values
+    return logs
+
+
+def _over_pairs(block: Array, pair: Any, merge: Any) -> Array:
+    """Σ pair(all earlier states merged, this state), which subtracts nothing and so is exact.
+
+    With products and sums it is (m² - Σq²) / 2; with minima and maxima, m - max q.
+    """
+    earlier, total = block[:, 0], pair(block[:, 0], block[:, 1])
+    for state in range(2, block.shape[1]):
+        earlier = merge(earlier, block[:, state - 1])
+        total += pair(earlier, block[:, state])
+    return total

@@ -1,0 +1,44 @@
+"""The lightest set of nodes that separates two others."""
+
+import math
+from collections.abc import Collection, Mapping
+
+from .elimination import Graph
+
+Port = tuple[int, bool]
+"""A node's entrance (False) or exit (True). Only the way between them has a capacity."""
+SOURCE: Port = (-1, True)
+
+
+def enclosed(
+    graph: Graph, weights: Mapping[int, float], sources: Collection[int], sinks: Collection[int]
+) -> set[int]:
+    """The nodes from `sources` up to and including the nearest lightest cut before `sinks`.
+
+    Only the nodes in `weights` are looked at, and a source or a sink may be in the cut itself.
+    These graphs have tens of nodes and a search cuts thousands, so augmenting paths on plain
+    dictionaries are several times faster than setting up a general solver.
+    """
+    spare: dict[Port, dict[Port, float]] = {SOURCE: {(node, False): math.inf for node in sources}}
+    for node, weight in weights.items():
+        spare[node, False] = {(node, True): weight}
+        spare[node, True] = {(other, False): math.inf for other in graph[node] if other in weights}
+    while True:
+        came_from = {SOURCE: SOURCE}
+        for port in (queue := [SOURCE]):
+            if port[1] and port[0] in sinks:
+                break
+            for onward, capacity in spare[port].items():
+                if capacity > 1e-9 and onward not in came_from:
+                    came_from[onward] = port
+                    queue.append(onward)
+        else:
+            return {node for node, is_exit in came_from if not is_exit}
+        path = []
+        while port != SOURCE:
+            path.append((came_from[port], port))
+            port = came_from[port]
+        flow = min(spare[start][end] for start, end in path)
+        for start, end in path:
+            spare[start][end] -= flow
+            spare[end][start] = spare[end].get(start, 0) + flow
