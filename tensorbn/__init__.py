@@ -28,6 +28,7 @@ from .model.gaussian import GaussianNetwork, GaussianNode
 from .model.interop import from_pgmpy, from_pyagrum
 from .model.markov import MarkovNetwork
 from .model.network import Network, Node
+from .plots import plot
 
 __all__ = [
     "AlmondTree",
@@ -61,6 +62,7 @@ __all__ = [
     "load",
     "load_evidence",
     "most_probable",
+    "plot",
     "sample",
     "save",
     "unroll",

@@ -27,7 +27,7 @@ class DesignResult:
     prior: float
     gain: float
     guarantee: float
-    """`gain` is proved to be at least this share of the best possible gain."""
+    """The design's gain is proved to be at least this share of the best possible gain."""
     cost: float | None
     evaluated: int
     runners_up: tuple[tuple[tuple[str, ...], float], ...] = field(repr=False)
@@ -35,3 +35,8 @@ class DesignResult:
     method: str
     problem: Any = field(default=None, repr=False, compare=False)
     """The problem that was solved, for pictures."""
+
+    def _repr_html_(self) -> str:
+        from ..plots.notebook import result_html
+
+        return result_html(self)

@@ -82,6 +82,11 @@ class AlmondTree:
             f"width {self.width}>"
         )
 
+    def _repr_html_(self) -> str:
+        from ..plots.notebook import almond_html
+
+        return almond_html(self)
+
 
 def almond_tree(net: Model) -> AlmondTree:
     """The almond tree of a network's moral graph.

@@ -162,3 +162,8 @@ class Posterior(Mapping[Target, Array]):
         shape = self.probabilities.shape[:-1]
         cases = f"{math.prod(shape)} rows" if shape else f"log evidence {self.log_evidence}"
         return f"<{type(self).__name__}: {len(self)} targets, {cases}>"
+
+    def _repr_html_(self) -> str:
+        from ..plots.notebook import posterior_html
+
+        return posterior_html(self)

@@ -89,6 +89,11 @@ class Model(Generic[N]):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.nodes,)
 
+    def _repr_html_(self) -> str:
+        from ..plots.notebook import network_html
+
+        return network_html(self)
+
 
 class DiscreteModel(Model[S]):
     """A model whose distribution is proportional to a product of tables."""

@@ -1,0 +1,70 @@
+"""How the gain grows as a design's own nodes are added, the best first."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..design.problem import DesignProblem
+from ..design.result import DesignResult
+from ..graph.almond import almond_tree
+from ..model.base import DiscreteModel
+
+MOST_STEPS = 24
+"""A larger design grows by several nodes at a time."""
+EXACT_WORK = 1e7
+"""Designs are valued exactly while their outcomes, times the cliques' entries, come to no more."""
+
+
+class Curve(NamedTuple):
+    """The gain of the first `counts[i]` nodes of `order` lies between `least[i]` and `most[i]`."""
+
+    order: list[str]
+    counts: list[int]
+    least: np.ndarray
+    most: np.ndarray
+
+
+def gain_curve(result: DesignResult) -> Curve:
+    """From no node to the whole design. The first few need not be the best design of their size."""
+    problem, left = result.problem, list(result.design)
+    affordable = EXACT_WORK / _clique_entries(problem)
+    stride = math.ceil(len(left) / MOST_STEPS)
+    order, counts, gains = list[str](), [0], [np.zeros(2)]
+    while left:
+        options = _gains(problem, [[*order, name] for name in left], affordable)
+        order += [left[index] for index in np.argsort(-options[:, 0], kind="stable")[:stride]]
+        left = [name for name in left if name not in order]
+        counts.append(len(order))
+        gains.append(_gains(problem, [order], affordable)[0])
+    least, most = np.array(gains).T
+    # The search knows the whole design better, and one more observation never loses anything.
+    least[-1] = max(least[-1], result.gain)
+    most[-1] = least[-1] if result.exact else min(most[-1], result.prior - result.lower_bound)
+    least, most = np.maximum.accumulate(least), np.minimum.accumulate(most[::-1])[::-1]
+    return Curve(order, counts, least, np.maximum(least, most))
+
+
+def _gains(problem: DesignProblem, designs: Sequence[list[str]], affordable: float) -> np.ndarray:
+    """(designs, 2): the least and the most that each can gain."""
+    net = problem.net
+    if (
+        isinstance(net, DiscreteModel)
+        and sum(_outcomes(net, design) for design in designs) > affordable
+    ):
+        lower, upper = problem.bounds(designs)
+    else:
+        lower = upper = problem.evaluate(designs)
+    return problem.prior - np.stack([upper, lower], axis=1)
+
+
+def _outcomes(net: DiscreteModel, names: Iterable[str]) -> int:
+    return math.prod(len(net[name].states) for name in names)
+
+
+def _clique_entries(problem: DesignProblem) -> int:
+    net = problem.net
+    if not isinstance(net, DiscreteModel):
+        return 1
+    return sum(_outcomes(net, clique) for clique in almond_tree(net).cliques)

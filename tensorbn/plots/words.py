@@ -1,0 +1,99 @@
+"""The words that pictures and tables share."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ..design.result import DesignResult
+from ..graph.almond import AlmondTree
+from ..inference.posterior import Posterior
+from ..model.base import DirectedModel, DiscreteModel, Model
+
+LONGEST_NAME = 32
+MEASURES = {
+    "variance": "variance",
+    "entropy": "entropy (bits)",
+    "error": "expected errors",
+    "joint_entropy": "joint entropy (bits)",
+}
+
+
+def label(name: str, longest: int = LONGEST_NAME) -> str:
+    """A user's name on one line, with what cannot be printed spelt out.
+
+    A long name loses its middle, since names of one family differ at either end.
+    """
+    text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in name)
+    end = longest // 3
+    return text if len(text) <= longest else f"{text[: longest - end - 1]}…{text[-end:]}"
+
+
+def labels(names: Sequence[str], most: int) -> str:
+    """Some names in a row, and a count of the others."""
+    others = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(label, names[:most])) + others
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """Sorted as people count: S2 before S10."""
+    return sorted(names, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(12), name), name))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def figure(value: float) -> str:
+    """Four significant digits, without an exponent for sums of money."""
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value + 0.0:.4g}"
+
+
+def percent(share: float) -> str:
+    """Only what is certain reads as 0% or 100%."""
+    if share in (0, 1):
+        return f"{share:.0%}"
+    return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
+
+
+def network_title(net: Model) -> str:
+    if isinstance(net, DirectedModel):
+        kind = "Bayesian" if isinstance(net, DiscreteModel) else "Gaussian"
+        links = count(sum(len(node.parents) for node in net.nodes), "arc")
+    else:
+        kind, links = "Markov", count(len(net.scopes), "factor")
+    return f"{kind} network: {count(len(net), 'node')}, {links}"
+
+
+def almond_title(tree: AlmondTree) -> str:
+    parts = count(len(tree.cliques), "clique"), count(len(tree.almonds), "almond")
+    return f"Almond tree: {', '.join(parts)}, width {tree.width}"
+
+
+def approximation(post: Posterior) -> list[str]:
+    """A remark on a posterior that is not exact."""
+    if hasattr(post, "converged"):
+        outcome = "converged" if np.all(post.converged) else "did not converge"
+        return [f"Approximate: loopy propagation {outcome}."]
+    return ["Approximate: from samples."] if hasattr(post, "effective_samples") else []
+
+
+def measure(result: DesignResult) -> str:
+    """What a design's value counts."""
+    if result.problem is None:
+        return "uncertainty"
+    name = result.problem.measure
+    return MEASURES[name] if isinstance(name, str) else "expected regret"
+
+
+def design_title(result: DesignResult, most: int) -> str:
+    return f"Observe {labels(result.design, most) or 'nothing'}"
+
+
+def assurance(result: DesignResult) -> str:
+    if result.optimal:
+        return "Proved best."
+    # Rounded down, so that the guarantee stays true.
+    share = math.floor(result.guarantee * 1000) / 1000
+    return f"Not proved best: at least {share:.1%} of the best possible gain."
