@@ -134,7 +134,7 @@ class Diagram:
         return children, spent, self.layers[p].lengths[nodes], rest
 
     def _masks(self, choices: np.ndarray) -> np.ndarray:
-        return choices[:, np.argsort(self.columns)]
+        return choices.T[np.argsort(self.columns)].T
 
     def sample(self, heats: np.ndarray, most_regret: float, rng: np.random.Generator) -> np.ndarray:
         """A short path for each of `heats`: a choice that costs r more has odds exp(-r / heat)."""

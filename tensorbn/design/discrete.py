@@ -92,15 +92,15 @@ class DiscreteObjective(TreeObjective):
             return
         atlas = Atlas(question.graph, question.sizes, self.columns, calibrated.distance)
         targets = {target.node: target for target in question.targets}
-        for group, core in atlas.groups([node for node in self.sweep if node in targets]):
+        for group, regions in atlas.groups([node for node in self.sweep if node in targets]):
             members = sorted(map(targets.__getitem__, group), key=lambda target: target.states)
             loss = Loss(question.measure, members)
-            yield _ChainTerm(Chain(calibrated, atlas, core, loss), self.columns, self._prior(loss))
+            yield _ChainTerm(Chain(calibrated, regions, loss), self.columns, self._prior(loss))
 
 
 class _ChainTerm(Term):
     def __init__(self, chain: Chain, columns: dict[int, int], prior: float) -> None:
-        super().__init__(0.0, prior)
+        super().__init__(0.0, prior, chain)
         self._chain, self._columns = chain, columns
 
     def _scope(self, level: int) -> list[int] | None:
@@ -108,6 +108,4 @@ class _ChainTerm(Term):
         return None if nodes is None else [self._columns[node] for node in nodes]
 
     def _bounds(self, patterns: np.ndarray, level: int) -> np.ndarray:
-        values, work = self._chain.bounds(patterns, level)
-        self.work += work
-        return values
+        return self._chain.bounds(patterns, level)

@@ -36,7 +36,7 @@ class EntropyObjective(TreeObjective):
             for inside, around in parts(question.graph, self._targets)
             if not inside.isdisjoint(self.columns)
         ]
-        """Sets of candidates that are independent given the targets, and the targets around each."""
+        """Sets of candidates that the targets keep apart, and the targets around each."""
         lower, upper = self._target_entropy()
         self.prior = self.offset = upper
         self.doubt = upper - lower if upper - lower > 1e-12 * upper else 0.0
@@ -89,8 +89,8 @@ class EntropyObjective(TreeObjective):
             yield set(members), before, None
             return
         atlas = Atlas(question.graph, question.sizes, {*members, *observable}, calibrated.distance)
-        for group, core in atlas.groups([node for node in self.sweep if node in members]):
-            yield set(group), before, Chain(calibrated, atlas, core, OUTCOME_ENTROPY)
+        for group, regions in atlas.groups([node for node in self.sweep if node in members]):
+            yield set(group), before, Chain(calibrated, regions, OUTCOME_ENTROPY)
             before = before | set(group)
 
     def _target_entropy(self) -> tuple[float, float]:
@@ -115,7 +115,7 @@ class EntropyObjective(TreeObjective):
                 and (nodes := chain.nodes(level))
                 and size((context | group) & {*nodes}) <= BOUNDED_OUTCOMES
             ):
-                found, _ = _conditional(
+                found = _conditional(
                     chain, level, np.isin(nodes, [*context, *group])[None], np.isin(nodes, [*group])
                 )
                 bounds, level = np.where(np.isnan(found[0]), bounds, found[0]), level + 1
@@ -144,7 +144,7 @@ class _GainTerm(Term):
         around: set[int],
         most: float,
     ) -> None:
-        super().__init__(-most, 0.0)
+        super().__init__(-most, 0.0, chain)
         self._chain, self._columns = chain, columns
         self._sets = [sorted(nodes) for nodes in (group, group | before, mates, around)]
 
@@ -163,20 +163,17 @@ class _GainTerm(Term):
         group, counted, mates, around = (np.isin(nodes, each) for each in self._sets)
         chosen = np.zeros((len(patterns), len(nodes)), bool)
         chosen[:, counted] = patterns
-        alone, work = _conditional(self._chain, level, chosen, group)
-        informed, more = _conditional(self._chain, level, chosen & mates | around, group & mates)
-        self.work += work + more
+        alone = _conditional(self._chain, level, chosen, group)
+        informed = _conditional(self._chain, level, chosen & mates | around, group & mates)
         return informed - alone[:, ::-1]
 
 
-def _conditional(
-    chain: Chain, level: int, sets: np.ndarray, new: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """Bounds on the entropy of each set's `new` nodes given its others, and the work it took."""
+def _conditional(chain: Chain, level: int, sets: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Bounds on the entropy of each set's `new` nodes given its others."""
     bounds, rows = np.zeros((len(sets), 2)), (sets & new).any(axis=1)
-    entropies, work = chain.bounds(np.concatenate([sets[rows], sets[rows] & ~new]), level)
+    entropies = chain.bounds(np.concatenate([sets[rows], sets[rows] & ~new]), level)
     bounds[rows] = np.subtract(*np.split(entropies, 2))
-    return bounds, work
+    return bounds
 
 
 def _around(graph: Graph, group: set[int], before: set[int]) -> set[int]:

@@ -7,6 +7,7 @@ from a variance.
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from .measures import Target
 from .objective import Objective, Term
 from .outcomes import members_of
 from .question import Question
-from .regions import Atlas, Region
+from .regions import Atlas, Regions
 
 ROUNDING = 1e-12
 """What is left of a vector below this share of its length is rounding."""
@@ -90,14 +91,15 @@ class GaussianObjective(Objective):
 
     def _terms(self) -> Iterator[Term]:
         question = self.question
-        atlas = Atlas(question.graph, question.sizes, self.columns, self._distance)
         targets = {target.node: target for target in question.targets}
+        observable = [*self.columns, *(targets if question.measure == "joint_entropy" else ())]
+        atlas = Atlas(question.graph, question.sizes, observable, self._distance)
         groups = list(atlas.groups([node for node in self.sweep if node in targets]))
         ordered = self.vectors[[node for group, _ in groups for node in group]]
         ends = [ordered, _projected_out(self.vectors[list(self.columns)][None], ordered)[0]]
         shares = [_shares(vectors, question.measure) for vectors in ends] if groups else []
         before: list[int] = []
-        for group, core in groups:
+        for group, regions in groups:
             members = [targets[node] for node in group]
             span, weights = (
                 slice(len(before), len(before) + len(group)),
@@ -105,7 +107,7 @@ class GaussianObjective(Objective):
             )
             ceiling, floor = (float(share[span] @ weights) for share in shares)
             context = set(before) if question.measure == "joint_entropy" else set()
-            yield _RegionTerm(self, atlas, core, members, context, min(floor, ceiling), ceiling)
+            yield _RegionTerm(self, regions, members, context, (floor, ceiling))
             before += group
 
 
@@ -146,50 +148,45 @@ class View:
         return values
 
 
+@dataclass
+class _Source:
+    regions: Regions
+    work: float = 0.0
+
+
 class _RegionTerm(Term):
+    """For the joint entropy, `context` holds the targets before, which count as observed."""
+
     def __init__(
         self,
         objective: GaussianObjective,
-        atlas: Atlas,
-        core: Region,
+        regions: Regions,
         targets: list[Target],
         context: set[int],
-        floor: float,
-        ceiling: float,
+        ends: tuple[float, float],
     ) -> None:
-        super().__init__(floor, ceiling)
-        self._objective, self._atlas, self._targets, self._context = (
-            objective,
-            atlas,
-            targets,
-            context,
-        )
-        self._regions = [atlas.shelled(core)]
+        self._source = _Source(regions)
+        super().__init__(min(ends), max(ends), self._source)
+        self._objective, self._targets, self._context = objective, targets, context
         self._views: dict[int, list[View]] = {}
 
-    def _is_last(self, region: Region) -> bool:
-        return not region.boundary if self._context else self._atlas.is_whole(region)
-
-    def _nodes(self, level: int) -> list[int]:
-        return [node for node in self._regions[level].distances if node in self._objective.columns]
-
     def _scope(self, level: int) -> list[int] | None:
-        while len(self._regions) <= level:
-            if self._is_last(self._regions[-1]):
-                return None
-            self._regions.append(self._atlas.widened(self._regions[-1]))
-        return [self._objective.columns[node] for node in self._nodes(level)]
+        region, columns = self._source.regions.at(level), self._objective.columns
+        return region and [columns[node] for node in region.distances if node in columns]
 
     def _bounds(self, patterns: np.ndarray, level: int) -> np.ndarray:
         if level not in self._views:
-            region = self._regions[level]
+            regions = self._source.regions
+            region = regions.at(level)
+            assert region
+            nodes = [node for node in region.distances if node in self._objective.columns]
             known = sorted(self._context & region.distances.keys())
-            revealed = [] if self._is_last(region) else region.boundary
+            revealed = () if regions.atlas.is_whole(region) else region.boundary
             self._views[level] = [
-                View(self._objective, self._targets, self._nodes(level), [*known, *extra])
-                for extra in (revealed, [])
+                View(self._objective, self._targets, nodes, [*known, *extra])
+                for extra in (revealed, ())
             ]
-        self.work += 2 * len(patterns) * self._views[level][0].seconds
+        self._source.work += 2 * len(patterns) * self._views[level][0].seconds
         return np.stack([view.values(patterns) for view in self._views[level]], axis=1)
 
 
@@ -212,7 +209,7 @@ def _given(vectors: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 
 def _projected_out(observed: Array, targets: Array) -> Array:
-    """`targets` (targets, noises) less their part in the span of each of (designs, nodes, noises)."""
+    """`targets` less their part in the span of each of `observed` (designs, nodes, noises)."""
     xp = observed.__array_namespace__()
     if not observed.shape[1]:
         return xp.broadcast_to(targets, (len(observed), *targets.shape))

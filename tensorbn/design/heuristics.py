@@ -39,6 +39,35 @@ def greedy(standings: Standings, by_bounds: bool) -> np.ndarray:
     return designs[: standings.top]
 
 
+def sketch(standings: Standings) -> np.ndarray:
+    """A good design in a moment: greedy on the upper bounds of level 1.
+
+    Those are local, so a choice changes only the few terms whose regions hold it.
+    """
+    objective, limits = standings.objective, standings.limits
+    terms, count = objective.terms, len(limits.costs)
+    design, stale = np.zeros(count, bool), range(len(terms))
+    gains, values = np.zeros((len(terms), count)), np.zeros(len(terms))
+    prices = np.maximum(limits.costs / max(limits.budget, 1e-300), 1e-100)
+    while True:
+        for index in stale:
+            columns = terms[index].columns(1)
+            patterns = design[columns] | np.eye(len(columns) + 1, len(columns), -1, bool)
+            upper = terms[index].bounds(patterns, terms[index].last_level(1))[:, 1]
+            values[index], gains[index, columns] = upper[0], upper[0] - upper[1:]
+        standings.fall_back_on(design, objective.offset + values.sum())
+        is_open = (
+            ~design
+            & limits.is_worth_buying
+            & (limits.costs + limits.costs @ design <= limits.budget)
+        )
+        if design.sum() == limits.most or not is_open.any():
+            return design[None]
+        chosen = np.where(is_open, gains.sum(axis=0) / prices, -np.inf).argmax()
+        design[chosen] = True
+        stale = [index for index, term in enumerate(terms) if chosen in term.columns(1)]
+
+
 def exchange(standings: Standings, by_bounds: bool) -> None:
     """From the best entry, make the best swap, or addition if one is allowed, while any gains."""
     objective, limits = standings.objective, standings.limits

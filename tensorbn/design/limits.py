@@ -124,12 +124,11 @@ class Limits:
             affordable[unit:] += np.minimum(affordable[: max(0, len(affordable) - unit)], 1e290)
         return float(min(ways.sum(), affordable.sum()))
 
-    def diagram(self, base: float, classes: list[list[int]] | None = None) -> Diagram:
+    def diagram(self, base: float, classes: list[list[int]]) -> Diagram:
         """Every canonical design, as a path of length `base`.
 
         Beside a budget, the size is kept in the nodes; they also know if a class is closed.
         """
-        classes = self.classes if classes is None else classes
         columns = np.array([column for members in classes for column in members], int)
         counts = np.arange(self.most + 1 if self._is_counted else 1)
         taken = counts + 1 if self._is_counted else counts

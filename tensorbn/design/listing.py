@@ -16,6 +16,7 @@ from .stacks import paired
 from .standings import Standings
 from .workers import Workers
 
+BATCH = 2048
 LONGEST_ENUMERATION = 1e5
 LEAST_DESIGN_SECONDS = 1e-7
 TASK_SECONDS = {False: 0.25, True: 1.0}
@@ -33,6 +34,21 @@ def settle(
         standings.offer(raced)
         standings.report()
     standings.end_round(standings.ceiling)
+
+
+def settle_all(
+    standings: Standings, classes: list[list[int]], workers: Workers, by_bounds: bool
+) -> None:
+    """Settle every allowed design that takes each of `classes` in its order."""
+    limits = standings.limits
+    batches = limits.diagram(0, classes).paths(lambda: math.inf, limits.costs, limits.budget, BATCH)
+    settle(standings, batches, workers, by_bounds)
+
+
+def typical_seconds(standings: Standings) -> float:
+    """What one design of a large batch takes to evaluate exactly."""
+    masks = standings.limits.spread().repeat(256, axis=0)
+    return max(float(standings.objective.exact_seconds(masks)[0]), LEAST_DESIGN_SECONDS)
 
 
 def enumeration_seconds(standings: Standings) -> float:

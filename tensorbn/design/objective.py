@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from ..graph.almond import RootedTree, rooted_tree
 from ..graph.elimination import best_elimination
 from . import clock
 from .question import Question
-from .regions import sweep_order
+from .regions import Regions, sweep_order
 
 RELATIVE_EPSILON = 1e-9
 PLANNED_ROWS = 2000
@@ -52,18 +52,29 @@ class Memo:
         return 0 if self._known is None else len(self._known[0])
 
 
+class Source(Protocol):
+    """What computes a term's bounds."""
+
+    regions: Regions
+    work: float
+    """Estimated seconds spent. Decisions rest on this and not on the clock, so they repeat."""
+
+
 class Term:
     """One group's share of the value, which lies between `floor` and `ceiling`.
 
     Its bounds at a level depend only on the *pattern*: the design's choices within `scope`.
     """
 
-    def __init__(self, floor: float, ceiling: float) -> None:
-        self.floor, self.ceiling = floor, ceiling
-        self.work = 0.0
-        """Estimated seconds spent. Decisions rest on this and not on the clock, so they repeat."""
+    def __init__(self, floor: float, ceiling: float, source: Source | None = None) -> None:
+        self.floor, self.ceiling, self.source = floor, ceiling, source
+        self._calls = 0
         self._scopes: dict[int, np.ndarray | None] = {}
         self._memos: dict[int, Memo] = {}
+
+    @property
+    def work(self) -> float:
+        return CALL_SECONDS * self._calls + (self.source.work if self.source else 0)
 
     def _scope(self, level: int) -> Sequence[int] | None:
         return None
@@ -81,17 +92,27 @@ class Term:
 
     def last_level(self, level: int) -> int:
         """The highest level up to `level` that there is; -1 if there is none."""
+        if self._scopes.get(level) is not None:
+            return level
         reached = -1
         while reached < level and self.scope(reached + 1) is not None:
             reached += 1
         return reached
 
-    def bounds(self, masks: np.ndarray, level: int) -> np.ndarray:
-        """(designs, 2): the lower and the upper bound, at a level that exists or at -1."""
+    def columns(self, level: int) -> np.ndarray:
+        """The scope at a level, or at the last if there is no such level."""
+        scope = self.scope(last) if (last := self.last_level(level)) >= 0 else None
+        return np.zeros(0, int) if scope is None else scope
+
+    def bounds(self, patterns: np.ndarray, level: int) -> np.ndarray:
+        """(patterns, 2): the lower and the upper bound, at a level that exists or at -1.
+
+        A level's scope begins with that of the level below, so the patterns may be of a higher.
+        """
         clock.check()
         if level < 0:
-            return np.full((len(masks), 2), (self.floor, self.ceiling))
-        patterns = masks[:, self.scope(level)]
+            return np.full((len(patterns), 2), (self.floor, self.ceiling))
+        patterns = patterns[:, : len(self.columns(level))]
         distinct, first, inverse = np.unique(keys(patterns), True, True)
         if level not in self._memos or len(self._memos[level]) > REMEMBERED_PATTERNS:
             self._memos[level] = Memo()
@@ -99,11 +120,11 @@ class Term:
         if len(fresh := np.flatnonzero(np.isnan(values[:, 0]))):
             found = self._bounds(patterns[first[fresh]], level).clip(self.floor, self.ceiling)
             if (costly := np.isnan(found).any(axis=1)).any():
-                found[costly] = self.bounds(masks[first[fresh[costly]]], level - 1)
+                found[costly] = self.bounds(patterns[first[fresh[costly]]], level - 1)
             found[:, 0] = found.min(axis=1)  # Rounding can cross them.
             values[fresh] = found
             self._memos[level].add(distinct[fresh], found)
-        self.work += CALL_SECONDS
+        self._calls += 1
         return values[inverse]
 
 
@@ -177,7 +198,7 @@ class Objective:
         """(designs, 2). Terms that have no such level stay at their last."""
         total = np.full((len(masks), 2), self.offset)
         for term in self.terms:
-            total += term.bounds(masks, term.last_level(level))
+            total += term.bounds(masks[:, term.columns(level)], term.last_level(level))
         return total
 
     def has_level(self, level: int) -> bool:

@@ -56,23 +56,26 @@ def race(
     the race ends as soon as its winners are known. Among ties, the earliest design comes first.
     """
     terms, epsilon = objective.terms, objective.epsilon
+    masks = np.asfortranarray(masks)  # Each term picks a few columns.
     bounds = np.empty((len(terms), len(masks), 2))
     bounds[:] = np.reshape([(term.floor, term.ceiling) for term in terms], (-1, 1, 2))
     lower, upper = objective.offset + bounds.sum(axis=0).T
     alive, exact = np.ones(len(masks), bool), np.zeros(len(masks), bool)
+    work = objective.work
     for level in itertools.count():
         rows = np.flatnonzero(alive & (upper - lower > SETTLED * epsilon))
         if not len(rows) or (not resolve and alive.sum() <= keep):
             break
-        listed = _to_list(objective, masks[rows], level, len(rows) <= keep, by_bounds)
+        spent, work = objective.work - work, objective.work
+        listed = _to_list(objective, masks[rows], level, len(rows) <= keep, by_bounds, spent)
         if listed is not None:
             lower[rows[listed]] = upper[rows[listed]] = objective.exact(masks[rows[listed]])
             exact[rows[listed]] = True
         else:
             for term, own in zip(terms, bounds, strict=True):
                 loose = rows[own[rows, 1] - own[rows, 0] > SETTLED * epsilon / len(terms)]
-                if len(loose) and term.scope(level) is not None:
-                    own[loose] = term.bounds(masks[loose], level)
+                if len(loose) and (scope := term.scope(level)) is not None:
+                    own[loose] = term.bounds(masks[:, scope][loose], level)
             lower[rows], upper[rows] = objective.offset + bounds[:, rows].sum(axis=0).T
         last = np.partition(ranking(upper), keep - 1)[keep - 1] if keep <= len(masks) else math.inf
         alive &= (lower < ceiling) & (ranking(lower - epsilon) <= last)
@@ -86,15 +89,23 @@ def race(
 
 
 def _to_list(
-    objective: Objective, masks: np.ndarray, level: int, are_winners: bool, by_bounds: bool
+    objective: Objective,
+    masks: np.ndarray,
+    level: int,
+    are_winners: bool,
+    by_bounds: bool,
+    spent: float,
 ) -> np.ndarray | None:
-    """Which designs to evaluate exactly to end the race; None to try the level's bounds first."""
+    """Which designs to evaluate exactly to end the race; None to try the level's bounds first.
+
+    The level before took `spent` seconds, and this one will hardly take less.
+    """
     if by_bounds and level < 2 and not are_winners and objective.has_level(level):
         return None
     seconds = objective.exact_seconds(masks)
     feasible = seconds <= LONGEST_EXACT
     calls = (SETTLING_CALLS if are_winners else LEVEL_CALLS) * len(objective.terms)
-    is_cheaper = seconds.sum() < calls * CALL_SECONDS
+    is_cheaper = seconds.sum() < calls * CALL_SECONDS + spent
     if is_cheaper or (not by_bounds and feasible.all()) or not objective.has_level(level):
         return feasible
     return None

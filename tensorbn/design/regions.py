@@ -15,8 +15,11 @@ from ..graph.almond import RootedTree
 from ..graph.cuts import enclosed
 from ..graph.elimination import Graph, parts
 
-CORE_STACK = 3**8
+CORE_STACKS = 3**8, 3**4, 3**2
 """The most (choice, outcome) pairs of a core's observable nodes. A two-state node has three."""
+COMPACT_BITS = 5.0
+COMPACT_NODES = 17
+"""A smaller core is tried while level 1 has a wider boundary or more observable nodes."""
 CORE_REACH = 48
 """The nearest nodes among which a core is sought."""
 CORE_BITS = 4.0
@@ -28,11 +31,11 @@ MEMBERS_PER_BIT = 1.4
 LEAST_GROWTH = 3
 GROWTH_SHARE = 0.15
 """A level adds at least this many observable nodes, and this share of those inside."""
-HORIZONS = (10, 24, 48)
+HORIZONS = (6, 10, 16)
 NARROW = 3.0
 """How many observable nodes further on a level may close. The longer horizons are tried while
 the boundary has more bits than this."""
-NODES_PER_BIT = 8
+NODES_PER_BIT = 6
 """The observable nodes that a level takes in to halve the states of its boundary."""
 
 
@@ -96,18 +99,27 @@ class Atlas:
         for part, _ in parts(graph):
             self._reachable |= dict.fromkeys(part, len(part & self.observable))
 
-    def groups(self, members: Sequence[int]) -> Iterator[tuple[list[int], Region]]:
+    def groups(self, members: Sequence[int]) -> Iterator[tuple[list[int], "Regions"]]:
         """Split `members`, in the order of a sweep, into groups that share a small core."""
         waiting, claimed = set(members), set[int]()
         for seed in members:
             if seed in waiting:
-                core = self._core(seed, waiting, claimed)
-                group = [node for node in core.distances if node in waiting]
+                for stack in CORE_STACKS:
+                    regions = Regions(self, self._core(seed, waiting, claimed, stack))
+                    if self._is_compact(regions.at(1)):
+                        break
+                group = [node for node in regions.core.distances if node in waiting]
                 waiting.difference_update(group)
-                claimed.update(core.distances)
-                yield group, core
+                claimed.update(regions.core.distances)
+                yield group, regions
 
-    def _core(self, seed: int, waiting: set[int], claimed: set[int]) -> Region:
+    def _is_compact(self, region: Region | None) -> bool:
+        if region is None:
+            return True
+        widest = max(self.bits(move) for move in region.moves)
+        return widest <= COMPACT_BITS and self.count(region) <= COMPACT_NODES
+
+    def _core(self, seed: int, waiting: set[int], claimed: set[int], stack: int) -> Region:
         """Join the nearest members to `seed`, and stop where the boundary is small."""
         inside, came_from = {seed: 0.0}, {}
         cores = [Region(inside, self._boundary(inside, inside))]
@@ -117,10 +129,7 @@ class Atlas:
                 inside = dict(inside)
                 while node not in inside:
                     inside[node], node = 0.0, came_from[node]
-                if (
-                    math.prod(self.sizes[n] + 1 for n in inside if n in self.observable)
-                    > CORE_STACK
-                ):
+                if math.prod(self.sizes[n] + 1 for n in inside if n in self.observable) > stack:
                     break
                 cores.append(Region(inside, self._boundary(inside, inside)))
 
@@ -135,18 +144,18 @@ class Atlas:
                 n in waiting and n not in exposed and exposed.isdisjoint(self.graph[n])
                 for n in core.distances
             )
-            return self._bits(core) <= CORE_BITS, inner - MEMBERS_PER_BIT * self._bits(core)
+            return self.bits(core) <= CORE_BITS, inner - MEMBERS_PER_BIT * self.bits(core)
 
         return max(reversed(cores), key=merit)
 
     def shelled(self, core: Region) -> Region:
-        """Level 0: the core, with its boundary pushed out where that takes in nothing observable."""
+        """Level 0: the core, its boundary pushed out where that takes in nothing observable."""
         best = core
         for node in () if self.is_whole(core) else core.boundary:
             outside = self.graph[node].difference(best.distances)
             inside = best.distances | {other: self.distance(node, other) for other in outside}
             wider = Region(inside, self._boundary(inside, inside))
-            if outside.isdisjoint(self.observable) and self._bits(wider) <= SHELL_BITS:
+            if outside.isdisjoint(self.observable) and self.bits(wider) <= SHELL_BITS:
                 best = wider
         return self._grown(core, best)
 
@@ -156,16 +165,16 @@ class Atlas:
 
     def is_whole(self, region: Region) -> bool:
         """Whether nothing outside can be observed, so that the boundary need not be revealed."""
-        return self._count(region) == self._reachable[next(iter(region.distances))]
+        return self.count(region) == self._reachable[next(iter(region.distances))]
 
     def widened(self, region: Region) -> Region:
         """The next level: all that has most influence, closed at the smallest boundary nearby."""
-        growth = max(LEAST_GROWTH, GROWTH_SHARE * self._count(region))
+        growth = max(LEAST_GROWTH, GROWTH_SHARE * self.count(region))
         best = self._closed(region, growth, HORIZONS[0])
         for horizon in HORIZONS[1:]:
-            if self._bits(best) > NARROW:
+            if self.bits(best) > NARROW:
                 options = best, self._closed(region, growth, horizon)
-                best = min(options, key=lambda r: self._bits(r) + self._count(r) / NODES_PER_BIT)
+                best = min(options, key=lambda r: self.bits(r) + self.count(r) / NODES_PER_BIT)
         return self._grown(region, best)
 
     def _closed(self, region: Region, growth: float, horizon: int) -> Region:
@@ -223,8 +232,24 @@ class Atlas:
     def _boundary(self, nodes: Iterable[int], inside: Mapping[int, float]) -> tuple[int, ...]:
         return tuple(node for node in nodes if not self.graph[node] <= inside.keys())
 
-    def _bits(self, region: Region) -> float:
+    def bits(self, region: Region | Move) -> float:
         return math.log2(math.prod(map(self.sizes.__getitem__, region.boundary)))
 
-    def _count(self, region: Region) -> int:
+    def count(self, region: Region) -> int:
         return len(self.observable.intersection(region.distances))
+
+
+class Regions:
+    """The nested regions around one core, grown as far as they are asked for."""
+
+    def __init__(self, atlas: Atlas, core: Region) -> None:
+        self.atlas, self.core = atlas, core
+        self._levels = [atlas.shelled(core)]
+
+    def at(self, level: int) -> Region | None:
+        """None past the first region that is whole."""
+        while len(self._levels) <= level:
+            if self.atlas.is_whole(self._levels[-1]):
+                return None
+            self._levels.append(self.atlas.widened(self._levels[-1]))
+        return self._levels[level]

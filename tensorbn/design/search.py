@@ -5,235 +5,217 @@ patterns on them, and adds the rise as rules. Bounds thus get tight only where a
 win. Once few paths are shorter than the best design known, they are settled one by one.
 """
 
-import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from . import clock
-from .diagram import Diagram, Rules, TooWide
-from .heuristics import greedy
-from .listing import enumerate_all, enumeration_seconds, settle
+from .diagram import ENTRY_SECONDS, Rules, TooWide
+from .limits import RESOLUTION
+from .listing import BATCH, settle, typical_seconds
 from .objective import Memo, Term, keys
+from .ordering import narrowest
 from .race import SETTLED, race
 from .standings import Standings
 from .workers import Workers
 
 FEW_DESIGNS = 200
-"""So few designs are settled one by one."""
+MOST_LISTED = 100_000
+SETTLING_ROUNDS = 2
+"""The paths left are settled when they are few, or cost no more than this many more rounds."""
 SAMPLES = 400
 MOST_SAMPLES = 20_000
+FRUITFUL = 0.1
+"""A round draws twice the paths once this share of their patterns is new..."""
+SAMPLE_SECONDS = 2e-6
+"""...and at least so many that, at this much for each term, they cost what its sweep does."""
 HEATS = 0.15, 3.0
 """The range of the paths' heats, in units of a term's mean share of the gap."""
 WORTHWHILE = 0.1
 """A pattern is refined while its own gap is above this, in the same units."""
-DEBUG = 0
-FRUITFUL = 0.1
+RISE = 0.2
+"""A level opens when those below cannot lift the shortest path by this share of the gap."""
 TRIED = 8
 """How many of a round's shortest paths are tried as designs."""
-LOCAL_GAP = 0.3
-LOCAL_SHARE = 0.75
-"""Bounds can prune if they leave this share of a gain open, with this share of the candidates."""
-QUICK_SECONDS = 2.0
-"""Work that takes less is not worth a detour."""
-PATTERN_SECONDS = 1e-6
-MOST_LISTED = 100_000
-BATCH = 2048
 MOST_ENTRIES = 60_000_000
+MOST_FAILURES = 2
+"""The diagram's largest size, and how many rules of a round may not fit before it is given up."""
 FINEST_RESOLUTION = 8192
 
 
-def is_local(standings: Standings) -> bool:
-    """Whether bounds get tight well before their regions hold everything, on a typical design."""
-    objective, mask = standings.objective, standings.limits.spread()
-    for level in itertools.takewhile(objective.has_level, itertools.count()):
-        scopes = [term.scope(term.last_level(level)) for term in objective.terms]
-        shares = [0 if scope is None else len(scope) for scope in scopes]
-        if np.mean(shares) > LOCAL_SHARE * len(objective.columns):
-            break
-        lower, upper = objective.bounds(mask, level)[0]
-        if upper - lower <= LOCAL_GAP * (objective.prior - upper):
-            return True
-    return False
-
-
-def typical_seconds(standings: Standings) -> float:
-    """What one design of a large batch takes to evaluate exactly."""
-    return float(
-        standings.objective.exact_seconds(standings.limits.spread().repeat(1000, axis=0))[0]
-    )
-
-
-def prove(standings: Standings, workers: Workers) -> None:
-    """Search until the entries are proved best, or within the tolerance."""
-    count = standings.limits.count()
-    search = Search(standings, by_bounds=count > 1 and is_local(standings))
-    if count <= FEW_DESIGNS:
-        search.settle(workers)
-        return
-    if search.by_bounds:
-        standings.offer(race(standings.objective, greedy(standings, True), standings.top))
-        search.refine(QUICK_SECONDS)
-    if search.is_done:
-        return
-    each = typical_seconds(standings)
-    stacked = enumeration_seconds(standings)
-    seconds = min(stacked, count * each)
-    if search.by_bounds:
-        # Should the bounds prove weak after all, they take no longer than enumerating would.
-        search.refine(seconds)
-    elif seconds > QUICK_SECONDS or standings.tolerance or clock.remaining() < QUICK_SECONDS:
-        # A long wait starts with a good design and a bound, in case it is cut short.
-        standings.offer(
-            race(standings.objective, greedy(standings, False), standings.top, by_bounds=False)
-        )
-        search.refine(min(seconds / 20, QUICK_SECONDS), rounds=10)
-    if search.is_done:
-        return
-    if stacked == seconds and not (
-        search.rounds and search.has_at_most(int(min(stacked / each, MOST_LISTED)))
-    ):
-        enumerate_all(standings, workers)
-    else:
-        search.settle(workers)
-
-
 class Search:
-    """Unless `offering`, it only raises the lower bound, and leaves the entries as they are."""
+    """Without `workers`, it only raises the lower bound, and leaves the entries as they are."""
 
-    def __init__(self, standings: Standings, by_bounds: bool, offering: bool = True) -> None:
+    def __init__(self, standings: Standings, by_bounds: bool, workers: Workers | None) -> None:
         self.standings, self.objective = standings, standings.objective
-        self.by_bounds, self._offering = by_bounds, offering
-        floors = sum(term.floor for term in self.objective.terms)
-        self.diagram: Diagram = standings.limits.diagram(self.objective.offset + floors)
+        self._by_bounds, self._workers = by_bounds, workers
         self.is_done = self._is_stuck = False
-        self.rounds = 0
-        self._work = 0.0
+        self._rounds, self._level, self._samples, self._few = 0, 1, SAMPLES, 0
+        self._resolution = RESOLUTION
+        self._sweeps = -self.objective.work
+        self._design_seconds = typical_seconds(standings)
         self._ruled: dict[tuple[Term, int], Memo] = {}
         self._rng = np.random.default_rng(0)
-        self._samples = SAMPLES
+        classes, terms = standings.limits.classes, self.objective.terms
+
+        def scopes(level: int) -> list[frozenset[int]]:
+            return [frozenset(term.columns(level).tolist()) for term in terms]
+
+        if by_bounds:
+            place = np.argsort(narrowest([c for members in classes for c in members], scopes))
+            classes = sorted(classes, key=lambda members: place[members].min())
+        floors = sum(term.floor for term in terms)
+        self.diagram = standings.limits.diagram(self.objective.offset + floors, classes)
+
+    @property
+    def work(self) -> float:
+        """Estimated seconds spent."""
+        return self._sweeps + self.objective.work
 
     def refine(self, seconds: float, rounds: float = math.inf) -> None:
         """Take rounds until they have cost `seconds` in all, or can do no more."""
-        standings, few = self.standings, FEW_DESIGNS + 2 * self.standings.top
         while (
-            not (self.is_done or self._is_stuck) and self.rounds < rounds and self._work <= seconds
+            not (self.is_done or self._is_stuck) and self._rounds < rounds and self.work <= seconds
         ):
-            if self._offering and self.rounds > 1 and self.has_at_most(few):
-                self.settle(Workers(self.objective))
+            if self._workers and self._rounds > 1 and self.has_at_most(self._few):
+                self.settle()
                 return
-            rules = self._next_rules() if self.rounds else self._first_rules()
-            if self.rounds and not rules and not self._try_harder():
-                self._is_stuck = True
-                return
+            before = self.work
+            rules = self._next_rules() if self._rounds else self._first_rules()
+            self._is_stuck = not (rules or not self._rounds or self._try_harder())
+            if not self._is_stuck:
+                self._add(rules)
+            affordable = SETTLING_ROUNDS * (self.work - before) / self._design_seconds
+            self._few = int(min(max(FEW_DESIGNS, affordable), MOST_LISTED)) + 2 * self.standings.top
+
+    def _add(self, rules: list[Rules]) -> None:
+        """Refine the diagram. Rules that make it too wide go in by halves, or else not at all.
+
+        The half that ends later goes first, since what it adds then prunes the other's paths.
+        """
+        standings, layer_of = self.standings, np.argsort(self.diagram.columns)
+        batches = [sorted(rules, key=lambda each: layer_of[each.columns].max(initial=0))]
+        failures = 0
+        while batches and not (self.is_done or self._is_stuck):
+            batch = batches.pop()
+            room = (
+                MOST_ENTRIES if len(batch) < 4 else max(MOST_ENTRIES // 4, 2 * self.diagram.entries)
+            )
             try:
-                diagram = self.diagram.refined(rules, standings.ceiling, MOST_ENTRIES)
+                diagram = self.diagram.refined(batch, standings.ceiling, min(room, MOST_ENTRIES))
             except TooWide:
-                self._is_stuck = True
-                return
-            self.rounds += 1
+                self._sweeps += room * ENTRY_SECONDS
+                if len(batch) > 1:
+                    batches += batch[: len(batch) // 2], batch[len(batch) // 2 :]
+                else:
+                    self._is_stuck = (failures := failures + 1) > MOST_FAILURES
+                continue
             self.is_done = diagram is None or diagram.least >= standings.ceiling
             self.diagram = diagram or self.diagram
-            self._work += self.diagram.seconds
+            self._sweeps += self.diagram.seconds
             standings.end_round(standings.ceiling if self.is_done else self.diagram.least)
+        self._rounds += 1
 
     def _first_rules(self) -> list[Rules]:
         """Level 0 in full: cores are small."""
         rules = []
         for term in self.objective.terms:
             if (scope := term.scope(0)) is not None:
-                patterns = np.arange(1 << len(scope))[:, None] >> np.arange(len(scope)) & 1
-                masks = np.zeros((len(patterns), len(self.diagram.columns)), bool)
-                masks[:, scope] = patterns
-                rules += self._rules(
-                    term, masks[masks.sum(axis=1) <= self.standings.limits.most], math.inf
-                )
+                patterns = np.arange(1 << len(scope))[:, None] >> np.arange(len(scope)) & 1 > 0
+                patterns = patterns[patterns.sum(axis=1) <= self.standings.limits.most]
+                rules += self._rule(term, 0, patterns, np.full(len(patterns), term.floor))[2]
         return rules
 
     def _next_rules(self) -> list[Rules]:
         standings, objective, least = self.standings, self.objective, self.diagram.least
         terms = objective.terms
-        if self._offering and not standings.entries:
-            self._try(self.diagram.sample(np.zeros(1), 0, self._rng))
-        gap = (
-            min(
-                standings.ceiling,
-                standings.best.upper + (objective.prior - least) * (standings.top > 1) / 10,
-            )
-            - least
-        )
-        gap = max(gap, objective.epsilon)
+        # Until there are `top` entries, a guess stands in for the ceiling.
+        guess = standings.best.upper + (objective.prior - least) / 10
+        gap = max(min(standings.ceiling, guess) - least, objective.epsilon)
+        balanced = int(self.diagram.seconds / (SAMPLE_SECONDS * len(terms)))
+        self._samples = min(max(self._samples, balanced), MOST_SAMPLES)
         heats = np.append(0, np.geomspace(*HEATS, self._samples) * gap / len(terms))
         masks = self.diagram.sample(heats, gap, self._rng)
-        if self._offering:
-            self._try(masks)
+        if self._workers:
+            self._try(masks[: 50 * (TRIED + standings.top)])
+        self._look_at(masks[0], least + RISE * gap)
         loose = max(WORTHWHILE * gap, SETTLED * objective.epsilon) / len(terms)
-        rules = [rules for term in terms for rules in self._rules(term, masks, loose)]
-        found = sum(len(each.amounts) for each in rules)
-        if found > FRUITFUL * len(masks) * len(terms):
+        rules = [rules for term in terms for rules in self._rules_along(term, masks, loose)]
+        if sum(len(each.amounts) for each in rules) > FRUITFUL * len(masks) * len(terms):
             self._samples = min(2 * self._samples, MOST_SAMPLES)
-        if DEBUG:
-            print(
-                self.rounds,
-                "gap %.4f" % gap,
-                "samples",
-                len(masks),
-                "new",
-                found,
-                "entries",
-                self.diagram.entries,
-                "work %.2f" % self._work,
-                "t %.2f" % standings.report().seconds,
-            )
         return rules
 
     def _try(self, masks: np.ndarray) -> None:
         """Offer the first few distinct designs that are allowed."""
-        standings = self.standings
+        standings, top = self.standings, self.standings.top
         masks = masks[standings.limits.allows(masks)]
         masks = standings.unseen(masks[np.sort(np.unique(keys(masks), return_index=True)[1])])
-        if len(masks := masks[: TRIED + standings.top]):
-            standings.offer(
-                race(self.objective, masks, standings.top, standings.ceiling, self.by_bounds)
-            )
+        if len(masks := masks[: TRIED + top]):
+            standings.offer(race(self.objective, masks, top, standings.ceiling, self._by_bounds))
 
-    def _rules(self, term: Term, masks: np.ndarray, loose: float) -> list[Rules]:
-        """For each design, the first level of the term that has no rule for it yet."""
-        rules, before = [], np.full(len(masks), term.floor)
-        for level in itertools.count():
-            if not len(masks) or (scope := term.scope(level)) is None:
-                return rules
-            distinct, first, inverse = np.unique(keys(masks[:, scope]), True, True)
-            ruled = self._ruled.setdefault((term, level), Memo())
-            bounds = ruled.get(distinct)
-            is_new = np.isnan(bounds[:, 0])
-            if len(rows := first[is_new]):
-                found = term.bounds(masks[rows], level)
-                self._work += PATTERN_SECONDS * (
-                    100 + np.exp2(masks[rows][:, scope].sum(axis=1)).sum()
-                )
-                found[:, 0] = np.maximum(found[:, 0], before[rows])
-                ruled.add(distinct[is_new], found)
-                bounds[is_new], rises = found, found[:, 0] - before[rows]
-                rules.append(Rules(scope, masks[rows[rises > 0]][:, scope], rises[rises > 0]))
-            onward = (np.diff(bounds)[:, 0] > loose) & (
-                ~is_new | JUMP(bounds, before[first], loose)
-            )
-            masks, before = masks[onward[inverse]], bounds[inverse[onward[inverse]], 0]
-        raise AssertionError
+    def _look_at(self, shortest: np.ndarray, goal: float) -> None:
+        """Find what lifts the shortest path and the best design to `goal`.
+
+        That is a higher level, or the path's true cost. Wider regions make the diagram wider, so
+        each level waits until it is needed.
+        """
+        masks = np.array([shortest, self.standings.best.mask])
+        while True:
+            lower, upper = self.objective.bounds(masks, self._level).T
+            if not ((lower < goal) & (goal <= upper)).any() or not self.objective.has_level(
+                self._level + 1
+            ):
+                break
+            self._level += 1
+        if lower[0] < goal and not self.standings.limits.allows(masks)[0]:
+            self._round_costs_less()
+
+    def _rules_along(self, term: Term, masks: np.ndarray, loose: float) -> Iterator[Rules]:
+        """For each path, a rule at the first level that has none for its pattern."""
+        rows, lower = np.arange(len(masks)), np.full(len(masks), term.floor)
+        for level in range(self._level + 1):
+            if not len(rows) or (scope := term.scope(level)) is None:
+                return
+            bounds, is_new, rules = self._rule(term, level, masks[:, scope][rows], lower)
+            yield from rules
+            onward = ~is_new & (bounds[:, 1] - bounds[:, 0] > loose)
+            rows, lower = rows[onward], bounds[onward, 0]
+
+    def _rule(
+        self, term: Term, level: int, patterns: np.ndarray, before: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, list[Rules]]:
+        """Each pattern's bounds and whether it is new, and rules that lift those from `before`."""
+        distinct, first, inverse = np.unique(keys(patterns), True, True)
+        ruled = self._ruled.setdefault((term, level), Memo())
+        bounds = ruled.get(distinct)
+        is_new, rules = np.isnan(bounds[:, 0]), []
+        if len(rows := first[is_new]):
+            bounds[is_new] = term.bounds(patterns[rows], level)
+            bounds[is_new, 0] = np.maximum(bounds[is_new, 0], before[rows])
+            ruled.add(distinct[is_new], bounds[is_new])
+            rises = bounds[is_new, 0] - before[rows]
+            rules.append(Rules(term.columns(level), patterns[rows[rises > 0]], rises[rises > 0]))
+        return bounds[inverse], is_new[inverse], rules
 
     def _try_harder(self) -> bool:
-        """When a round finds nothing to refine: round the costs less, or draw more paths."""
-        limits, diagram = self.standings.limits, self.diagram
-        finer = 8 * len(diagram.bands[-1])
-        if limits.has_budget and finer <= FINEST_RESOLUTION and 8 * diagram.entries < MOST_ENTRIES:
-            units, bands = limits.spending(diagram.columns, max(finer, 256))
-            self.diagram = replace(diagram, units=units, bands=bands)
+        """What is left to do when a round finds nothing to refine."""
+        if self._round_costs_less():
             return True
-        self._samples *= 4
+        has_level = self.objective.has_level(self._level + 1)
+        self._level += has_level
+        self._samples *= 2
         return self._samples <= MOST_SAMPLES
+
+    def _round_costs_less(self) -> bool:
+        """Divide the budget more finely, if there is one and the diagram has room."""
+        limits, diagram, finer = self.standings.limits, self.diagram, 4 * self._resolution
+        nodes = sum(len(layer.children) for layer in diagram.layers)
+        if not limits.has_budget or finer > FINEST_RESOLUTION or finer * nodes > MOST_ENTRIES:
+            return False
+        units, bands = limits.spending(diagram.columns, finer)
+        self.diagram, self._resolution = replace(diagram, units=units, bands=bands), finer
+        return True
 
     def _paths(self, batch: int, most: float = math.inf) -> Iterator[np.ndarray]:
         standings, limits = self.standings, self.standings.limits
@@ -249,10 +231,7 @@ class Search:
             return False
         return True
 
-    def settle(self, workers: Workers) -> None:
-        settle(self.standings, self._paths(BATCH), workers, self.by_bounds)
+    def settle(self) -> None:
+        assert self._workers
+        settle(self.standings, self._paths(BATCH), self._workers, self._by_bounds)
         self.is_done = True
-
-
-def JUMP(bounds, before, loose):
-    return False

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from . import clock
-from .heuristics import exchange, greedy
-from .listing import enumerate_all, enumeration_seconds, settle
-from .race import race
+from .heuristics import exchange
+from .listing import enumerate_all, enumeration_seconds, settle_all, typical_seconds
+from .proof import is_local, prove, start_greedily
 from .result import DesignResult
-from .search import Search, is_local, prove, typical_seconds
+from .search import Search
 from .standings import Entry, Standings
 from .workers import Workers
 
@@ -23,13 +23,13 @@ BOUNDING_SECONDS = 0.3
 FINAL_SECONDS = 0.5
 """The winners are evaluated exactly if it takes no longer."""
 OVERTIME_SECONDS = 0.3
-BATCH = 2048
 
 
 def solve(standings: Standings, method: str, seconds: float, executor: Any) -> DesignResult:
     workers, overtime = Workers(standings.objective, executor), math.inf
     try:
         with clock.limited(seconds):
+            standings.report()
             if method == "optimal":
                 prove(standings, workers)
             elif method == "exhaustive":
@@ -49,19 +49,16 @@ def _exhaust(standings: Standings, workers: Workers) -> None:
     every = [[column] for column in range(len(limits.costs))]
     if enumeration_seconds(standings) < limits.count(every) * typical_seconds(standings):
         enumerate_all(standings, workers)
-        return
-    designs = limits.diagram(0.0, every).paths(lambda: math.inf, limits.costs, limits.budget, BATCH)
-    settle(standings, designs, workers, by_bounds=False)
+    else:
+        settle_all(standings, every, workers, by_bounds=False)
 
 
 def _improve(standings: Standings, method: str) -> None:
     by_bounds = is_local(standings)
-    designs = greedy(standings, by_bounds)
-    standings.offer(race(standings.objective, designs, standings.top, by_bounds=by_bounds))
-    standings.end_round()
+    start_greedily(standings, by_bounds)
     if method == "exchange":
         exchange(standings, by_bounds)
-    Search(standings, by_bounds, offering=False).refine(BOUNDING_SECONDS, BOUNDING_ROUNDS)
+    Search(standings, by_bounds, None).refine(BOUNDING_SECONDS, BOUNDING_ROUNDS if by_bounds else 1)
 
 
 def _result(standings: Standings, method: str, overtime: float) -> DesignResult:
@@ -71,7 +68,6 @@ def _result(standings: Standings, method: str, overtime: float) -> DesignResult:
     with suppress(clock.OutOfTime, KeyboardInterrupt), clock.limited(overtime):
         entries = _valued(standings, entries)
     best = entries[0]
-    # A heuristic's own design stays first, though interchangeable ones follow it.
     ranked = ((mask, entry.upper) for entry in entries for mask in limits.variants(entry.mask))
     designs: dict[tuple[str, ...], float] = {}
     for mask, value in ranked:

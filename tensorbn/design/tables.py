@@ -18,7 +18,7 @@ from .race import LONGEST_EXACT
 CROWD = 3
 CROWD_PER_LEVEL = 2
 """A pattern with more observations than level L allows, CROWD + CROWD_PER_LEVEL · L, keeps the
-bounds of a smaller region. Such patterns are rare in good designs, and are most of a table's cost."""
+bounds of a smaller region. Good designs seldom have one, yet they are most of a table's cost."""
 MOST_PATTERNS = 1 << 25
 BATCH = 1 << 17
 BITS = 8
@@ -26,7 +26,7 @@ BITS = 8
 
 
 class Part(NamedTuple):
-    """A share of both bounds that depends only on the candidates `columns`."""
+    """A share of both bounds, as a function of the patterns over the candidates `columns`."""
 
     columns: np.ndarray
     bounds: Callable[[np.ndarray], np.ndarray]
@@ -35,31 +35,25 @@ class Part(NamedTuple):
 def parts(objective: Objective, level: int) -> list[Part]:
     """The parts that add up to a level's bounds. Past the last level, the value itself."""
     if not objective.has_level(level):
-        return [
-            Part(np.array(list(objective.columns.values()), int), partial(_exact, objective, level))
-        ]
+        return [Part(np.arange(len(objective.question.names)), partial(_exact, objective, level))]
     constant = np.array([[objective.offset - objective.doubt, objective.offset]])
-    found = [Part(np.zeros(0, int), lambda masks: constant.repeat(len(masks), axis=0))]
-    for term in objective.terms:
-        last = term.last_level(level)
-        columns = np.zeros(0, int) if last < 0 else term.scope(last)
-        found.append(
-            Part(columns, partial(_uncrowded, term, last, CROWD + CROWD_PER_LEVEL * level))
-        )
-    return found
+    most = CROWD + CROWD_PER_LEVEL * level
+    return [
+        Part(np.zeros(0, int), lambda patterns: constant.repeat(len(patterns), axis=0)),
+        *(
+            Part(term.columns(level), partial(_uncrowded, term, term.last_level(level), most))
+            for term in objective.terms
+        ),
+    ]
 
 
-def _uncrowded(term: Term, level: int, most: int, masks: np.ndarray) -> np.ndarray:
-    crowded = (
-        masks[:, term.scope(level)].sum(axis=1, dtype=np.int32) > most
-        if level > 0
-        else np.zeros(1, bool)
-    )
-    if not crowded.any():
-        return term.bounds(masks, level)
-    bounds = np.empty((len(masks), 2))
-    bounds[crowded] = _uncrowded(term, level - 1, most, masks[crowded])
-    bounds[~crowded] = term.bounds(masks[~crowded], level)
+def _uncrowded(term: Term, level: int, most: int, patterns: np.ndarray) -> np.ndarray:
+    crowded = patterns[:, : len(term.columns(level))].sum(axis=1, dtype=np.int32) > most
+    if level <= 0 or not crowded.any():
+        return term.bounds(patterns, level)
+    bounds = np.empty((len(patterns), 2))
+    bounds[crowded] = _uncrowded(term, level - 1, most, patterns[crowded])
+    bounds[~crowded] = term.bounds(patterns[~crowded], level)
     return bounds
 
 
@@ -77,7 +71,7 @@ def bounds_of(shares: list[Part], masks: np.ndarray) -> np.ndarray:
         # Picking a region's columns is far faster when each column is contiguous.
         batch = np.asfortranarray(masks[start : start + BATCH])
         for part in shares:
-            total[start : start + BATCH] += part.bounds(batch)
+            total[start : start + BATCH] += part.bounds(batch[:, part.columns])
     return total.T
 
 
@@ -130,7 +124,7 @@ class BoundTables:
             while batch := list(itertools.islice(subsets, BATCH)):
                 masks = masks_of(np.array(batch, int), self._count)
                 self._values[self._places(masks, slice(index, index + 1))[:, 0]] = part.bounds(
-                    masks
+                    masks[:, part.columns]
                 )
 
     def _places(self, masks: Array, which: slice = slice(None)) -> Array:
