@@ -27,7 +27,8 @@ class Sheet(Figure):
     def __init__(self, width: float, height: float, title: str, remark: str = "") -> None:
         widest = max(text_width(title) * 1.15 * TITLE_POINTS / POINTS, text_width(remark))
         size = max(width, widest) + 2 * MARGIN, HEADER + height + MARGIN
-        super().__init__(size, facecolor=PAPER, layout="none")
+        super().__init__(size, facecolor=PAPER)
+        self.set_layout_engine("none")  # Whatever the user's settings say.
         self.inner_width = size[0] - 2 * MARGIN
         style = {"x": MARGIN / size[0], "ha": "left", "va": "baseline", **LITERAL}
         self.suptitle(

@@ -12,6 +12,8 @@ from .canvas import BLUE, FAINT, GREY, INK, LITERAL, ORANGE, POINTS
 from .gains import gain_curve
 
 MARKED_POINTS = 30
+LEAST_SPAN = 0.01
+"""The bounds' axis covers this share of the prior at least, or rounding would look like a gap."""
 NAMED_LETTERS = 130
 """The gain curve names its nodes if their names have no more letters in all."""
 
@@ -27,11 +29,15 @@ def draw_bounds(axes: Axes, result: DesignResult) -> None:
     axes.fill_between(rounds, lower, upper, color=FAINT, alpha=0.7, lw=0)
     best = f"best design found: {'' if result.exact else 'at most '}{words.figure(result.value)}"
     axes.plot(rounds, upper, color=ORANGE, label=best, zorder=3, **style)
-    bound = f"no design leaves less than {words.figure(result.lower_bound)}"
+    bound = f"lower bound: {words.figure(result.lower_bound)}"
     axes.plot(rounds, lower, color=BLUE, label=bound, **style)
+    span = max(upper.max() - lower.min(), LEAST_SPAN * abs(result.prior)) or 1.0
+    # The legend goes below the lines, wherever they run.
+    axes.set_ylim(lower.min() - 0.3 * span, lower.min() + 1.06 * span)
     axes.set_xlim(0.7, len(rounds) + 0.3)
-    title = "The bounds meet" if result.optimal else "The bounds when the search stopped"
-    _finish(axes, title, "round of the search", f"{words.measure(result)} left")
+    _finish(
+        axes, "Bounds on the best design", "round of the search", f"{words.measure(result)} left"
+    )
 
 
 def draw_gain(axes: Axes, result: DesignResult) -> None:

@@ -77,7 +77,8 @@ class Diagram:
             patches.append(
                 FancyBboxPatch(
                     centre - size / 2,
-                    *size,
+                    width=size[0],
+                    height=size[1],
                     boxstyle=f"round,pad=0,rounding_size={radius}",
                     fc=box.fill,
                     ec=box.outline,
@@ -87,7 +88,7 @@ class Diagram:
             )
             if (points := POINTS * self._scale) >= SMALLEST_POINTS:
                 colour = PAPER if np.dot(to_rgb(box.fill), (0.3, 0.59, 0.11)) < 0.52 else INK
-                write(axes, *centre, box.text, size=points, color=colour, ha="center")
+                write(axes, centre[0], centre[1], box.text, size=points, color=colour, ha="center")
         axes.add_collection(PatchCollection(patches, match_original=True, clip_on=False), False)
 
     def _draw_links(self, axes: Axes) -> None:

@@ -20,11 +20,14 @@ Link = tuple[int, int]
 SIDE_GAP, LAYER_GAP, BLOCK_GAP = 0.09, 0.3, 0.3
 PAGE_WIDTH, PAGE_SHAPE = 13.0, 1.5
 """A drawing may grow this wide, in inches, and beyond it only in these proportions."""
+OVERHANG = 0.4
+"""A graph that sticks out by less than this share of a page is easier to read whole."""
 REPEATED_SHARE = 0.08
 """A graph is cut into rows only if that repeats no more of its nodes."""
 MOST_BENDS = 5000
 """Links are led between the boxes unless that needs more bends, which is slow and no clearer."""
 GRID = 1000
+"""The spacing asked of the library, which takes its boxes to be one unit wide."""
 
 
 class Spot(NamedTuple):
@@ -62,7 +65,7 @@ def _blocks(sizes: np.ndarray, links: Sequence[Link], axis: int, page: float) ->
     """The drawing of each connected part, or those of its rows. Layers advance along `axis`."""
     for nodes, inner in _connected(range(len(sizes)), links):
         whole = _layered(sizes, nodes, inner, axis, set(nodes))
-        rows = _rows(whole, inner, math.ceil(whole.size[0] / page - 0.1))
+        rows = _rows(whole, inner, math.ceil(whole.size[0] / page - OVERHANG))
         if not rows:
             yield whole
         for row in rows:
@@ -119,7 +122,7 @@ def _layered(
     reach = np.zeros(len(thickness))
     for start, end in itertools.chain.from_iterable(map(itertools.pairwise, paths)):
         reach[layers[end]] = max(reach[layers[end]], abs(sideways[end] - sideways[start]))
-    gaps = np.where(reach > 0, 0.1 * np.minimum(reach, 10), 0) + LAYER_GAP
+    gaps = LAYER_GAP + 0.07 * np.minimum(reach, 10)
     gaps[0] = 0
     far_sides = (gaps + thickness).cumsum()
     onwards = (far_sides - thickness / 2)[layers]

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+import tensorbn as tb
+from tensorbn.plots.gains import gain_curve
+from tensorbn.plots.learning import learnt
+from tests import oracle
+
+
+@pytest.mark.parametrize("measure", ["variance", "entropy", "error", "joint_entropy", "payoffs"])
+@pytest.mark.parametrize("build", [oracle.random_network, oracle.random_markov])
+def test_shares_match_enumeration(build, measure):
+    net, rng = build(3), np.random.default_rng(0)
+    design, targets = net.names[:2], net.names[1:]
+    soft = rng.uniform(0.2, 1, net.sizes[0])
+    payoffs = {name: np.diag(rng.uniform(1, 2, len(net[name].states))) for name in targets}
+    ours = tb.Payoffs(payoffs) if measure == "payoffs" else measure
+    theirs = payoffs if measure == "payoffs" else measure
+    problem = tb.DesignProblem(net, design, targets, ours, {design[0]: tb.Likelihood(soft)})
+    shares, exact = learnt(problem, design)
+    expected = {}
+    for name in targets:
+        before, after = (
+            oracle.design_value(net, nodes, [name], theirs, {design[0]: soft})
+            for nodes in ([], design)
+        )
+        if before > 1e-12:
+            expected[name] = 1 - after / before
+    assert exact
+    assert shares == pytest.approx(expected, abs=1e-9)
+
+
+def test_a_given_node_has_no_share_and_teaches_nothing():
+    problem = tb.DesignProblem(tb.examples.asia(), ["xray", "lung"], given={"xray": "yes"})
+    assert learnt(problem, ["xray"]).shares == pytest.approx({"lung": 0}, abs=1e-12)
+
+
+@pytest.mark.parametrize("measure", ["variance", "entropy", "joint_entropy"])
+def test_gaussian_targets_are_shaded_by_variance(gaussian, measure):
+    problem = tb.DesignProblem(gaussian, ["near", "far"], ["level"], measure)
+    assert learnt(problem, ["near"]).shares == pytest.approx({"level": 0.75})
+    assert gain_curve(problem.solve(size=2)).order == ["near", "far"]
+
+
+@pytest.fixture(scope="module")
+def wells():
+    net = tb.examples.basin(12)
+    return tb.DesignProblem(net, [name for name in net if name[0] == "S"]).solve(size=6)
+
+
+def test_windows_give_close_lower_bounds(wells, monkeypatch):
+    truth = np.array([*learnt(wells.problem, wells.design).shares.values()])
+    monkeypatch.setattr("tensorbn.plots.learning.MOST_OUTCOMES", 50)
+    shares, exact = learnt(wells.problem, wells.design)
+    shortfall = truth - [*shares.values()]
+    assert not exact
+    assert shortfall.min() > -1e-12
+    assert 1e-9 < shortfall.max() < 0.1
+
+
+def test_the_curve_adds_the_best_node_first(wells):
+    order, counts, least, most = gain_curve(wells)
+    assert sorted(order) == sorted(wells.design)
+    for count in counts[1:]:
+        options = [[*order[: count - 1], name] for name in order[count - 1 :]]
+        best = wells.prior - wells.problem.evaluate(options).min()
+        assert least[count] == pytest.approx(best) == most[count]
+
+
+def test_a_costly_curve_brackets_the_truth(wells, monkeypatch):
+    monkeypatch.setattr("tensorbn.plots.gains.EXACT_WORK", 0)
+    monkeypatch.setattr("tensorbn.plots.gains.MOST_STEPS", 3)
+    order, counts, least, most = gain_curve(wells)
+    truth = wells.prior - wells.problem.evaluate([order[:count] for count in counts])
+    assert counts == [0, 2, 4, 6]
+    assert np.all((least <= truth + 1e-12) & (truth <= most + 1e-12))
+    assert least[-1] == pytest.approx(wells.gain)

@@ -1,0 +1,173 @@
+import pickle
+import subprocess
+import sys
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from matplotlib.collections import PatchCollection
+from matplotlib.colors import to_rgba
+from matplotlib.text import Text
+
+import tensorbn as tb
+from tensorbn.cli import main
+from tensorbn.plots import check_destination, save_figure
+from tensorbn.plots.canvas import ORANGE, SHADES
+from tensorbn.plots.learning import learnt
+
+PNG = b"\x89PNG"
+
+
+def texts(figure):
+    return [text.get_text() for text in figure.findobj(Text)]
+
+
+def test_chosen_nodes_are_marked_and_targets_shaded(result):
+    figure = tb.plot(result, kind="network")
+    names = [text.get_text() for text in figure.axes[0].texts]
+    (boxes,) = figure.axes[0].findobj(PatchCollection)
+    outlines = zip(names, map(tuple, boxes.get_edgecolor()), strict=True)
+    assert {name for name, colour in outlines if colour == to_rgba(ORANGE)} == {"xray", "dysp"}
+    for name, share in learnt(result.problem, result.design).shares.items():
+        assert tuple(boxes.get_facecolor()[names.index(name)]) == SHADES(share)
+    assert {"chosen", "given", "not a target"} <= set(texts(figure))
+
+
+def test_each_chart_alone_shows_the_results_numbers(result):
+    (bounds,), (gain,) = (tb.plot(result, kind).axes for kind in ("bounds", "gain"))
+    upper, lower = (list(line.get_ydata()) for line in bounds.lines)
+    assert upper == [each.value for each in result.history]
+    assert lower == [each.lower_bound for each in result.history]
+    assert gain.lines[0].get_xydata()[-1] == pytest.approx([2, result.gain])
+
+
+def test_rounding_does_not_look_like_a_gap(result):
+    last = result.history[-1]._replace(lower_bound=result.value - 1e-10)
+    (axes,) = tb.plot(replace(result, history=(last,)), "bounds").axes
+    assert np.ptp(axes.get_ylim()) > 1e-3
+
+
+def test_what_is_not_proved_is_not_claimed(result):
+    doubtful = replace(result, optimal=False, exact=False, guarantee=0.9799, lower_bound=0.0)
+    said = " ".join(texts(tb.plot(doubtful)))
+    assert "Not proved best: at least 97.9%" in said
+    assert "best design found: at most" in said
+
+
+def test_an_empty_design_is_drawn(result):
+    assert tb.plot(result.problem.solve(size=0)).get_suptitle() == "Observe nothing"
+
+
+def test_bars_are_as_long_as_the_probabilities():
+    post = tb.infer(tb.examples.asia(), {"xray": "yes"}, ["lung", ("tub", "smoke")])
+    figure = tb.plot(post)
+    tracks, fills = (
+        np.array([path.get_extents().width for path in strips.get_paths()])
+        for strips in figure.axes[0].collections
+    )
+    assert fills / tracks == pytest.approx([*post["lung"], *post["tub", "smoke"].flat])
+    assert {"48.9%", "tub, smoke", "yes, no"} <= set(texts(figure))
+
+
+def test_a_batch_is_averaged_over_its_possible_rows():
+    cases = [{"lung": "yes"}, {"lung": "no"}, {"lung": "yes", "either": "no"}]
+    said = texts(tb.plot(tb.infer(tb.examples.asia(), cases, ["lung"])))
+    assert said.count("50.0%") == 2
+    assert any("No answer in 1 row" in text for text in said)
+
+
+def test_improbable_states_share_a_bar():
+    net = tb.Network([tb.Node("many", range(100), [0.001] * 99 + [0.901])])
+    assert {"99", "90.1%", "(89 others)", "8.9%"} <= set(texts(tb.plot(tb.infer(net))))
+
+
+def test_gaussian_intervals(gaussian):
+    post = tb.infer(gaussian, {"near": 14.0}, [("level", "far")])
+    assert "13 ± 0.866" in texts(tb.plot(post))
+    batch = tb.infer(gaussian, np.array([[np.nan, 6, np.nan], [np.nan, 14, np.nan]]))
+    assert "10 ± 4" in texts(tb.plot(batch))
+
+
+def test_the_almond_tree_shows_every_vertex():
+    tree = tb.almond_tree(tb.examples.asia())
+    shown = [text.get_text().replace("\n", " ").split(", ") for text in tb.plot(tree).axes[0].texts]
+    assert sorted(shown) == sorted(map(sorted, tree.cliques + tree.almonds))
+
+
+def test_names_stay_text(awkward, tmp_path):
+    result = tb.DesignProblem(awkward, awkward.names).solve(size=5)
+    for thing in (result, tb.infer(awkward), tb.almond_tree(awkward), awkward):
+        save_figure(figure := tb.plot(thing), tmp_path / "picture.svg")
+        assert not ElementTree.parse(tmp_path / "picture.svg").findall(".//{*}b")
+        assert not any(t.get_parse_math() for t in figure.findobj(Text) if "$" in t.get_text())
+        assert figure.get_figwidth() < 20
+    assert {"$x$", "<b>", "=1+1", r"a\x1b\nb"} <= set(texts(figure))
+    assert any(text.startswith("start") and text.endswith("end") for text in texts(figure))
+
+
+def test_too_large_a_network_is_refused_but_its_charts_are_drawn(result, monkeypatch):
+    monkeypatch.setattr("tensorbn.plots.graphs.MOST_BOXES", 7)
+    with pytest.raises(tb.TooLargeError, match="up to 7 nodes"):
+        tb.plot(result.problem.net)
+    assert len(tb.plot(result).axes) == 2
+
+
+def test_bad_arguments(result):
+    net = result.problem.net
+    for arguments, message in [
+        ((result, "gains"), "did you mean 'gain'"),
+        ((net, "gain"), "leave it out"),
+        (("asia",), "not a str"),
+        ((tb.infer(net, np.empty((0, 8), int)),), "nothing to draw"),
+        ((replace(result, problem=None),), "no problem"),
+    ]:
+        with pytest.raises(tb.ArgumentError, match=message):
+            tb.plot(*arguments)
+
+
+def test_a_figure_shows_in_a_notebook_and_pickles(gaussian):
+    assert pickle.loads(pickle.dumps(tb.plot(gaussian)))._repr_png_().startswith(PNG)
+
+
+def test_destinations_are_checked(tmp_path, monkeypatch):
+    with pytest.raises(tb.FormatError, match=r"\.png, \.svg or \.pdf"):
+        check_destination("picture.jpg")
+    with pytest.raises(tb.FormatError, match="no folder"):
+        check_destination(tmp_path / "absent" / "picture.png")
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    with pytest.raises(tb.MissingExtraError, match="'plot' extra"):
+        check_destination("picture.png")
+
+
+def test_a_failed_save_keeps_the_old_file(gaussian, tmp_path):
+    (path := tmp_path / "picture.svg").write_text("old")
+    figure = tb.plot(gaussian)
+    figure.text(0, 0, r"$\nope$")
+    with pytest.raises(ValueError, match="nope"):
+        save_figure(figure, path)
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "start"),
+    [
+        ("design asia --size 1", "design.PNG", PNG),
+        ("infer asia --given xray=yes", "bars.svg", b"<?xml"),
+        ("info asia", "tree.pdf", b"%PDF"),
+    ],
+)
+def test_the_plot_option(command, name, start, tmp_path):
+    assert main([*command.split(), "--plot", str(tmp_path / name)]) == 0
+    assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_tables_need_no_matplotlib_and_pictures_no_pyplot():
+    script = """
+import sys, tensorbn as tb
+tb.infer(tb.examples.asia())._repr_html_()
+assert not {"matplotlib", "fast_sugiyama"} & set(sys.modules)
+tb.plot(tb.examples.asia())._repr_png_()
+assert "matplotlib.pyplot" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
