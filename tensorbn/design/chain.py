@@ -119,11 +119,12 @@ class Chain:
     def _fits(
         self, entries: int, boundary: Sequence[int], scopes: Iterable[frozenset[int]]
     ) -> bool:
-        return (
-            self.calibrated.size(boundary) <= WIDEST
-            and entries <= LARGEST_LINK
-            and all(self.calibrated.seconds(scope) < math.inf for scope in scopes)
-        )
+        """Whether a link can be built from the joints over `scopes`; if so, counts that work."""
+        if self.calibrated.size(boundary) > WIDEST or entries > LARGEST_LINK:
+            return False
+        seconds = sum(map(self.calibrated.seconds, scopes))
+        self.work += seconds if seconds < math.inf else 0
+        return seconds < math.inf
 
     def bounds(self, patterns: np.ndarray, level: int) -> np.ndarray:
         """(revealed, ignored) for each pattern over `nodes(level)`; NaN if it is too costly."""

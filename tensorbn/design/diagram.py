@@ -7,7 +7,7 @@ What a design has spent is not in the node, but is one more axis of the min-plus
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -87,6 +87,14 @@ class Diagram:
         """An estimate of what it took to build."""
         return LAYER_SECONDS * len(self.layers) + ENTRY_SECONDS * self.entries
 
+    def priced(self, amounts: np.ndarray, refund: float) -> "Diagram":
+        """With each candidate's amount added to the paths that take it, less `refund`."""
+        layers = [
+            Layer(children, lengths + np.array([0, amounts[column]]))
+            for (children, lengths), column in zip(self.layers, self.columns, strict=True)
+        ]
+        return replace(self, layers=layers, base=self.base - refund)
+
     def refined(
         self, rules: Sequence[Rules], ceiling: float, most_entries: int
     ) -> "Diagram | None":
@@ -136,10 +144,13 @@ class Diagram:
     def _masks(self, choices: np.ndarray) -> np.ndarray:
         return choices.T[np.argsort(self.columns)].T
 
-    def sample(self, heats: np.ndarray, most_regret: float, rng: np.random.Generator) -> np.ndarray:
-        """A short path for each of `heats`: a choice that costs r more has odds exp(-r / heat)."""
+    def sample(
+        self, heats: np.ndarray, most_regret: float, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A short path for each heat, and its length. A choice r longer has odds exp(-r / heat)."""
         paths = np.arange(len(heats))
         nodes = spent = np.zeros(len(heats), int)
+        so_far = np.full(len(heats), self.base)
         choices = np.empty((len(self.layers), len(heats)), bool)
         for p in range(len(self.layers)):
             children, spending, lengths, rest = self._options(p, nodes, spent)
@@ -148,7 +159,12 @@ class Diagram:
             choices[p] = rest[:, 1] + whim < rest[:, 0]
             taken = 2 * paths + choices[p]
             nodes, spent = children.take(taken), spending.take(taken)
-        return self._masks(choices.T)
+            so_far += lengths.take(taken)
+        return self._masks(choices.T), so_far
+
+    def shortest(self) -> np.ndarray:
+        """A shortest path, as a batch of one."""
+        return self.sample(np.zeros(1), 0, np.random.default_rng(0))[0]
 
     def paths(
         self,

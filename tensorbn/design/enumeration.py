@@ -10,11 +10,12 @@ and the same shares.
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from ..backends.threads import in_threads
 from ..inference.resources import Resources
 from ..program.pairing import Pairing
 from . import clock
@@ -22,8 +23,14 @@ from .calibration import Calibrated
 from .measures import Loss
 from .stacks import Stack, finished, joined, multiplied, paired
 
+T = TypeVar("T")
+
 JOB_ENTRIES = 1 << 22
 """A job finishes about this many numbers."""
+KEPT_OUTWARD = 6
+KEPT_ENTRIES = 1 << 23
+"""Jobs walk down the tree, so only the latest outward messages are kept: this many of the
+largest, or this many entries."""
 MULTIPLY_SECONDS = 0.05e-9
 ENTRY_SECONDS = 1.5e-9
 CALL_SECONDS = 1e-4
@@ -77,11 +84,13 @@ class Enumeration:
         """The outcomes in an edge's stack of each size."""
         self._marks = dict.fromkeys(known, 0)
         self._sources = self._messages()
-        self.seconds = self._entries = 0.0
+        self.seconds = self._inward = self._outward = 0.0
+        """The entries of all inward messages, and of the largest outward one."""
+        self._recent: dict[Part, int] = {}
         for edge in self._sources:
             self._survey(edge)
         self._jobs = list(self._centres())
-        if 8 * self._entries > resources.memory / 2:
+        if 8 * (self._inward + 2 * KEPT_OUTWARD * self._outward) > resources.memory / 2:
             self.seconds = math.inf
 
     def _messages(self) -> dict[Edge, tuple[Edge, Edge]]:
@@ -108,7 +117,8 @@ class Enumeration:
         rows = self._rows[edge].sum()
         self._marks[edge], seconds, entries = self._product(first, second, edge, rows)
         self.seconds += seconds + CALL_SECONDS * len(self._rows[edge])
-        self._entries += entries
+        self._inward += 0 if edge.outward else entries
+        self._outward = max(self._outward, entries * edge.outward)
 
     def _product(
         self, first: Edge, second: Edge, out: Edge, rows: float
@@ -126,7 +136,12 @@ class Enumeration:
 
     def _centres(self) -> Iterator[Job]:
         pairing, size = self._pairing, self._size
-        for tensor in (tensor for tensor, varies in enumerate(pairing.varies) if varies):
+        downwards = (
+            t
+            for p in reversed(pairing.products(self._beyond.tensor))
+            for t in (p, *pairing.factors[p])
+        )
+        for tensor in (tensor for tensor in dict.fromkeys(downwards) if pairing.varies[tensor]):
             if size == 1 and tensor not in pairing.factors:
                 yield Job((Edge(tensor, False), 1), (self._beyond, 0), (Edge(tensor, True), 0), 1)
             if size == 1 or tensor not in pairing.factors:
@@ -160,12 +175,14 @@ class Enumeration:
     def __len__(self) -> int:
         return sum(job.shares for job in self._jobs)
 
-    def prepare(self, job: Job) -> list[Stack]:
-        """The job's stacks, each computed once."""
-        wanted = list(job[:3])
+    def _prepared(self, job: Job) -> list[Stack]:
+        """The job's stacks, and first those that they come from."""
+        wanted, found = list(job[:3]), {}
         while wanted:
             if wanted[-1] in self._stacks:
-                wanted.pop()
+                part = wanted.pop()
+                if part in job[:3]:
+                    found[part] = self._stacks[part]
                 continue
             clock.check()
             edge, size = wanted[-1]
@@ -181,23 +198,34 @@ class Enumeration:
             axes, stacks = tuple(sorted(self._nodes(edge))), self._stacks
             parts = [multiplied(stacks[a], stacks[b], axes, self._targets) for a, b in pairs]
             stacks[edge, size] = joined(parts)
-        return [self._stacks[part] for part in job[:3]]
+            if edge.outward:
+                self._remember((edge, size))
+        return [found[part] for part in job[:3]]
 
-    def finish(self, job: Job) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The values (heads, tails) of the job's designs, and the candidates of both."""
-        first, second, last = self.prepare(job)
+    def _remember(self, part: Part) -> None:
+        recent, stack = self._recent, self._stacks[part]
+        recent[part] = stack.plain.size + stack.marked.size
+        while sum(recent.values()) > max(KEPT_OUTWARD * self._outward, KEPT_ENTRIES):
+            del self._stacks[oldest := next(iter(recent))], recent[oldest]
+
+    def map(self, use: Callable[..., T], jobs: Iterable[Job], threads: int) -> list[T]:
+        """`use(values, heads, tails)` for each job: a design joins a head to a tail."""
+        results: list[T] = []
+        jobs = iter(jobs)
+        while batch := [(job, self._prepared(job)) for job in itertools.islice(jobs, 8 * threads)]:
+            clock.check()
+            results += in_threads(lambda each: use(*self._finished(*each)), batch, threads)
+        return results
+
+    def _finished(self, job: Job, stacks: list[Stack]) -> tuple[np.ndarray, ...]:
+        first, second, last = stacks
         across = min(job.shares, len(first.counts))
         down = len(range(job.share % across, job.shares, across))
-        first, second = (
-            first.share(job.share % across, across),
-            second.share(job.share // across, down),
-        )
+        first = first.share(job.share % across, across)
+        second = second.share(job.share // across, down)
         if not len(second.counts):
-            return (
-                np.empty((0, len(last.counts))),
-                paired(first.members, second.members),
-                last.members,
-            )
+            heads = paired(first.members, second.members)
+            return np.empty((0, len(last.counts))), heads, last.members
         head = multiplied(first, second, last.axes, self._targets)
         return finished(head, last, self._loss.measure, self._targets), head.members, last.members
 

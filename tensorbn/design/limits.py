@@ -16,7 +16,7 @@ from .objective import Objective
 BUDGET_SLACK = 1e-9
 """A design may cost this share more than the budget, so that 0.1 + 0.2 fits 0.3."""
 RESOLUTION = 128
-"""The most units that the diagram first divides a budget into."""
+COARSE_RESOLUTION = 8
 
 
 class Limits:
@@ -40,6 +40,14 @@ class Limits:
         self.most = affordable if size is None else min(int(size), affordable)
         self.sizes = range(0 if self.has_budget else self.most, self.most + 1)
         self._is_counted = self.has_budget and self.most < affordable
+
+    @cached_property
+    def resolution(self) -> int:
+        """The units that the diagram first divides a budget into: few, unless more are exact."""
+        units, bands = self.spending(np.arange(len(self.costs)), RESOLUTION)
+        rounded = np.multiply(units, self.budget / max(1, len(bands[-1]) - 1))
+        is_exact = np.allclose(rounded, self.costs, rtol=1e-6)
+        return RESOLUTION if is_exact or not self.has_budget else COARSE_RESOLUTION
 
     @cached_property
     def is_worth_buying(self) -> np.ndarray:
@@ -145,7 +153,7 @@ class Limits:
                 layers.append(Layer(children.astype(np.int32), np.zeros(children.shape)))
         if layers:
             np.minimum(layers[-1].children, 0, out=layers[-1].children)
-        return Diagram(columns, layers, *self.spending(columns, RESOLUTION), base)
+        return Diagram(columns, layers, *self.spending(columns, self.resolution), base)
 
     def spending(self, columns: np.ndarray, resolution: int) -> tuple[list[int], list[range]]:
         """Whole units for each layer, and what may be spent before each.

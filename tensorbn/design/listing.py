@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ..backends.threads import in_threads
-from . import clock
 from .enumeration import Job
 from .objective import Objective
 from .outcomes import masks_of
@@ -93,8 +91,7 @@ def _best_of(
     """Each job's best `keep` designs that are no worse than `last`, and within the budget."""
     plan, grain = objective.enumeration(size), SETTLED * objective.epsilon
 
-    def best(job: Job) -> tuple[np.ndarray, np.ndarray, int]:
-        values, heads, tails = plan.finish(job)
+    def best(values: np.ndarray, heads: np.ndarray, tails: np.ndarray) -> tuple:
         paid = np.add.outer(costs[heads].sum(axis=1), costs[tails].sum(axis=1))
         allowed = paid <= budget
         rows, columns = np.nonzero(allowed & (values <= last + grain))
@@ -106,11 +103,8 @@ def _best_of(
             int(allowed.sum()),
         )
 
-    for job in jobs:
-        plan.prepare(job)
-    clock.check()
     members, values, counts = zip(
-        *in_threads(best, jobs, objective.question.resources.threads), strict=True
+        *plan.map(best, jobs, objective.question.resources.threads), strict=True
     )
     found = np.concatenate(values)
     masks = masks_of(np.concatenate(members), len(costs))
@@ -128,12 +122,8 @@ def all_values(objective: Objective, masks: np.ndarray) -> np.ndarray:
     def ranks(members: np.ndarray) -> np.ndarray:
         return ways[np.sort(members, axis=1), np.arange(size)].sum(axis=1).astype(int)
 
-    def fill(job: Job) -> None:
-        values, heads, tails = plan.finish(job)
+    def fill(values: np.ndarray, heads: np.ndarray, tails: np.ndarray) -> None:
         table[ranks(paired(heads, tails))] = values.ravel()
 
-    jobs = list(plan.jobs())
-    for job in jobs:
-        plan.prepare(job)
-    in_threads(fill, jobs, objective.question.resources.threads)
+    plan.map(fill, plan.jobs(), objective.question.resources.threads)
     return table[ranks(np.nonzero(masks)[1].reshape(-1, size))].clip(0, objective.prior)

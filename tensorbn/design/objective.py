@@ -13,7 +13,7 @@ from .question import Question
 from .regions import Regions, sweep_order
 
 RELATIVE_EPSILON = 1e-9
-PLANNED_ROWS = 2000
+PLANNED_ROWS = 200
 REMEMBERED_PATTERNS = 1 << 20
 CALL_SECONDS = 2e-4
 

@@ -7,15 +7,14 @@ win. Once few paths are shorter than the best design known, they are settled one
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from .diagram import ENTRY_SECONDS, Rules, TooWide
-from .limits import RESOLUTION
 from .listing import BATCH, settle, typical_seconds
 from .objective import Memo, Term, keys
 from .ordering import narrowest
+from .pricing import FINE_ENTRIES, Pricing
 from .race import SETTLED, race
 from .standings import Standings
 from .workers import Workers
@@ -41,7 +40,6 @@ TRIED = 8
 MOST_ENTRIES = 60_000_000
 MOST_FAILURES = 2
 """The diagram's largest size, and how many rules of a round may not fit before it is given up."""
-FINEST_RESOLUTION = 8192
 
 
 class Search:
@@ -52,7 +50,7 @@ class Search:
         self._by_bounds, self._workers = by_bounds, workers
         self.is_done = self._is_stuck = False
         self._rounds, self._level, self._samples, self._few = 0, 1, SAMPLES, 0
-        self._resolution = RESOLUTION
+        self._pricing = Pricing(standings.limits)
         self._sweeps = -self.objective.work
         self._design_seconds = typical_seconds(standings)
         self._ruled: dict[tuple[Term, int], Memo] = {}
@@ -128,17 +126,21 @@ class Search:
         return rules
 
     def _next_rules(self) -> list[Rules]:
-        standings, objective, least = self.standings, self.objective, self.diagram.least
-        terms = objective.terms
+        standings, objective = self.standings, self.objective
+        if standings.limits.has_budget and standings.limits.budget:
+            self.diagram = self._pricing.repriced(
+                self.diagram, objective.prior - standings.best.upper
+            )
+        terms, least = objective.terms, self.diagram.least
         # Until there are `top` entries, a guess stands in for the ceiling.
         guess = standings.best.upper + (objective.prior - least) / 10
         gap = max(min(standings.ceiling, guess) - least, objective.epsilon)
         balanced = int(self.diagram.seconds / (SAMPLE_SECONDS * len(terms)))
         self._samples = min(max(self._samples, balanced), MOST_SAMPLES)
         heats = np.append(0, np.geomspace(*HEATS, self._samples) * gap / len(terms))
-        masks = self.diagram.sample(heats, gap, self._rng)
+        masks, lengths = self.diagram.sample(heats, gap, self._rng)
         if self._workers:
-            self._try(masks[: 50 * (TRIED + standings.top)])
+            self._try(masks[np.argsort(self._pricing.unpriced(masks, lengths), kind="stable")])
         self._look_at(masks[0], least + RISE * gap)
         loose = max(WORTHWHILE * gap, SETTLED * objective.epsilon) / len(terms)
         rules = [rules for term in terms for rules in self._rules_along(term, masks, loose)]
@@ -168,8 +170,13 @@ class Search:
             ):
                 break
             self._level += 1
-        if lower[0] < goal and not self.standings.limits.allows(masks)[0]:
-            self._round_costs_less()
+        if self._pricing.unpriced(masks[:1], np.array([goal]))[0] > lower[0]:
+            self._round_costs_less(FINE_ENTRIES)
+
+    def _round_costs_less(self, most_entries: int) -> bool:
+        finer = self.standings.limits.has_budget and self._pricing.finer(self.diagram, most_entries)
+        self.diagram = finer or self.diagram
+        return bool(finer)
 
     def _rules_along(self, term: Term, masks: np.ndarray, loose: float) -> Iterator[Rules]:
         """For each path, a rule at the first level that has none for its pattern."""
@@ -200,22 +207,12 @@ class Search:
 
     def _try_harder(self) -> bool:
         """What is left to do when a round finds nothing to refine."""
-        if self._round_costs_less():
+        if self._round_costs_less(MOST_ENTRIES):
             return True
         has_level = self.objective.has_level(self._level + 1)
         self._level += has_level
         self._samples *= 2
         return self._samples <= MOST_SAMPLES
-
-    def _round_costs_less(self) -> bool:
-        """Divide the budget more finely, if there is one and the diagram has room."""
-        limits, diagram, finer = self.standings.limits, self.diagram, 4 * self._resolution
-        nodes = sum(len(layer.children) for layer in diagram.layers)
-        if not limits.has_budget or finer > FINEST_RESOLUTION or finer * nodes > MOST_ENTRIES:
-            return False
-        units, bands = limits.spending(diagram.columns, finer)
-        self.diagram, self._resolution = replace(diagram, units=units, bands=bands), finer
-        return True
 
     def _paths(self, batch: int, most: float = math.inf) -> Iterator[np.ndarray]:
         standings, limits = self.standings, self.standings.limits

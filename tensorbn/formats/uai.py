@@ -89,7 +89,10 @@ def read(data: bytes) -> Network | MarkovNetwork:
 
     variables = _variables(text, sizes)
     factors = list(map(Factor, scopes, tables))
-    if kind == "BAYES" and (net := _bayesian(variables, factors)):
+    # The competitions put MARKOV above Bayesian networks too. We name the nodes of our own.
+    is_exact = all(np.allclose(t.sum(axis=-1), 1, rtol=0, atol=1e-9) for t in tables if t.ndim)
+    is_directed = kind == "BAYES" or (is_exact and NAMES_MARK not in text)
+    if is_directed and (net := _bayesian(variables, factors)):
         return net
     names = list(variables)
     return MarkovNetwork(variables, [([names[n] for n in each], table) for each, table in factors])
@@ -149,7 +152,7 @@ def write(net: Network | MarkovNetwork) -> Iterator[str]:
         yield f"\n{table.size}"
         yield from writing.rows(table)
     variables = [(node.name, node.states) for node in net.nodes]
-    if variables != list(_numbered(net.sizes).items()):
+    if isinstance(net, MarkovNetwork) or variables != list(_numbered(net.sizes).items()):
         yield ""
         yield from (NAMES_MARK + json.dumps([name, *states]) for name, states in variables)
 

@@ -25,6 +25,7 @@ LEAST_ROWS = 32
 SPILLED_BYTES = 256 << 20
 """...and it should have this many rows for long inner loops, while they fit in this much."""
 MOST_ROWS = 8192
+CALL_SECONDS = 1e-6
 THREADED_SECONDS = 2e-3
 """Work from which another thread repays its start."""
 
@@ -75,9 +76,9 @@ class Runner:
             with np.errstate(all="ignore"):
                 totals = self.fill(part, soft, size, answers.probabilities[:, chunk])
                 answers.log_evidence[chunk] = np.log(totals) + (log_scale + self._log_scale)
-            if not totals.min() >= self._floor and (soft or self.plan.least_total < self._floor):
+            if not totals.min() > self._floor and (soft or self.plan.least_total < self._floor):
                 doubtful.append(
-                    start + np.flatnonzero(~(np.resize(totals, len(part)) >= self._floor))
+                    start + np.flatnonzero(~(np.resize(totals, len(part)) > self._floor))
                 )
 
         if rows * self.plan.program.seconds < THREADED_SECONDS:
@@ -91,7 +92,7 @@ class Runner:
 
     @cached_property
     def _floor(self) -> float:
-        return self.plan.floor(self.dtype) if self.resources.redo else 0.0
+        return self.plan.floor(self.dtype) if self.resources.redo else -1.0
 
     @cached_property
     def _log_scale(self) -> float:
@@ -104,6 +105,8 @@ class Runner:
         inputs = self.plan.inputs(self.plan.scaled_tables[0], evidence, soft)
         totals, *stacks = self._stacks(run(self.plan.program, inputs, sum_product))
         _write(stacks, out)
+        if not totals.any():  # Separate parts are answered apart, and only one may be impossible.
+            out[...] = np.nan
         return totals[0]
 
     def _stacks(self, slots: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -163,8 +166,14 @@ class BatchRunner(Runner):
         return min(self.preferred_rows(), 1 << int(math.log2(fitting)))
 
     def chunk_rows(self, rows: int) -> int:
-        """A power of two, so that few workspaces serve every size of batch."""
+        """One of few sizes, since each has its own workspace.
+
+        A small batch is padded to where the work first outweighs the calls.
+        """
+        program = self.plan.program
         shares = -(-rows // self.threads(rows)) if rows > LEAST_ROWS else rows
+        if rows > 1:
+            shares = max(shares, int(CALL_SECONDS * len(program.row_steps) / program.seconds))
         return min(self.largest_chunk, 1 << max(0, shares - 1).bit_length())
 
     def threads(self, rows: int) -> int:

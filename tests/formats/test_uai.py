@@ -13,10 +13,15 @@ def test_nodes_and_states_are_named_by_index(read):
     assert read("uai", NUMBERED)["2"] == tb.Node("2", ["0", "1"], GARDEN["grass"].table, [0, 1])
 
 
+def test_a_markov_heading_above_exact_conditional_tables_is_a_network(read):
+    assert read("uai", edited(NUMBERED, "BAYES", "MARKOV")) == read("uai", NUMBERED)
+    assert isinstance(read("uai", edited(UAI, "BAYES", "MARKOV")), tb.MarkovNetwork)
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("BAYES", "MARKOV"), ("2 0.75 0.25\n", "2 3 1\n"), ("3 0 1 2", "3 2 1 0")],
-    ids=["markov", "not normalised", "a node without a table"],
+    [("2 0.75 0.25\n", "2 3 1\n"), ("3 0 1 2", "3 2 1 0")],
+    ids=["not normalised", "a node without a table"],
 )
 def test_other_products_of_factors_are_markov_networks(read, old, new):
     net = read("uai", edited(NUMBERED, old, new))
