@@ -44,12 +44,8 @@ def run(
 
 def grouped(program: Program, slot: int, tensor: Array, *groups: Axes) -> Array:
     """`tensor` with one axis for each group of its nodes, and a last one for rows (or of 1)."""
-    axes = program.axes[slot]
-    order = [axes.index(node) for group in groups for node in group]
-    rows = tensor.shape[len(axes) :]
-    if rows:
-        order.append(len(axes))
-    return tensor.transpose(order).reshape(*map(program.size, groups), *(rows or (1,)))
+    order, shape = program.grouping(slot, groups)
+    return tensor.transpose(order).reshape(shape)
 
 
 def broadcast(program: Program, step: Step, left: Array, right: Array) -> tuple[Array, Array]:
@@ -92,10 +88,10 @@ def log_sum_product(
 
 
 def _log_reduce(left: Array, right: Array, largest: bool) -> Array:
-    xp = left.__array_namespace__()
     if len(left) == 1:
-        return left[0] + right[0]
-    if xp is np and np.broadcast(left, right).size > LARGEST_BROADCAST:
+        return (left + right)[0]
+    xp = left.__array_namespace__()
+    if xp is np and left.size * right.size > LARGEST_BROADCAST < np.broadcast(left, right).size:
         half = len(left) // 2
         return (np.maximum if largest else np.logaddexp)(
             _log_reduce(left[:half], right[:half], largest),

@@ -50,7 +50,9 @@ def run_tape(
     """
     steps, walks = jnp.asarray(tape.steps), jnp.asarray(tape.walks)
 
-    def take_tile(carry: tuple[Extended, Extended], tile: jax.Array) -> tuple[tuple, None]:
+    def take_tile(
+        carry: tuple[Extended, Extended], tile: jax.Array
+    ) -> tuple[tuple[Extended, Extended], None]:
         memory, earlier = carry
         step, entry, term = tile
         entries = entry + jnp.arange(tape.width, dtype=tile.dtype)
@@ -72,7 +74,7 @@ def run_tape(
     start = _packed(inputs, ghost, jnp.zeros_like(inputs)).only(possible)
     memory = Extended(*(jnp.pad(part, ((0, tape.length - len(part)), (0, 0))) for part in start))
     first = Extended(*(part[: tape.width] for part in memory))
-    (memory, _), _ = lax.scan(take_tile, (memory, first), tape.tiles)
+    (memory, _), _ = lax.scan(take_tile, (memory, first), jnp.asarray(tape.tiles))
     results = []
     for slots in answers:
         stack = memory.at(jnp.asarray(tape.index(slots)))

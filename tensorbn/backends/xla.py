@@ -23,7 +23,7 @@ def run_waves(schedule: Schedule, sources: Sequence[jax.Array]) -> list[jax.Arra
 def _operand(blocks: Sequence[jax.Array], place: Pick | Cut) -> jax.Array:
     if isinstance(place, Pick):
         joined = jnp.concatenate([blocks[block] for block in place.blocks])
-        return joined.at[place.index].get(mode="promise_in_bounds")
+        return joined.at[place.entries].get(mode="promise_in_bounds")
     tensor = blocks[place.block][place.span]
     spread = tensor.reshape(*place.shape, -1).transpose(*place.order, len(place.order))
     return spread.reshape(*place.fused, -1)

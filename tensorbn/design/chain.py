@@ -79,7 +79,7 @@ class Chain:
         calibrated, core = self.calibrated, self.regions.core
         nodes = tuple(node for node in core.distances if node in self.atlas.observable)
         boundary = () if self.atlas.is_whole(core) else core.boundary
-        rows = [(target.node,) for target in self.loss.targets] or [()]
+        rows = self.loss.scopes
         scopes = [frozenset(nodes + row + boundary) for row in rows]
         if not self._fits(self.loss.rows * self._entries(nodes, boundary), boundary, set(scopes)):
             return None
@@ -130,8 +130,8 @@ class Chain:
         """(revealed, ignored) for each pattern over `nodes(level)`; NaN if it is too costly."""
         links, choices, start = self._levels[level], [], 0
         for link in links:
-            columns = patterns[:, start : (start := start + len(link.nodes))]
-            choices.append(columns @ (1 << np.arange(len(link.nodes))))
+            bits = patterns[:, start : (start := start + len(link.nodes))]
+            choices.append(bits @ (1 << np.arange(len(link.nodes))))
         # Every partial product keeps the length of the end that it starts from.
         inwards = links[-1].width <= self.loss.rows
         columns = links[-1].width if inwards else self.loss.rows

@@ -180,7 +180,7 @@ class Diagram:
         """
         start = np.zeros(1, int)
         choices = np.zeros((1, len(self.layers)), bool)
-        stack = [(0, start, start, np.full(1, self.base), np.zeros(1), choices)]
+        stack: list[tuple] = [(0, start, start, np.full(1, self.base), np.zeros(1), choices)]
         while stack:
             clock.check()
             p, nodes, spent, so_far, paid, choices = stack.pop()

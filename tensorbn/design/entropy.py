@@ -5,8 +5,9 @@ over groups of candidates, each is a sum of conditional entropies, which regions
 what lies outside can only raise one, and revealing the boundary can only lower it.
 """
 
+import itertools
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -52,33 +53,38 @@ class EntropyObjective(TreeObjective):
     def _mask(self, nodes: Collection[int]) -> np.ndarray:
         return np.isin(self._nodes, list(nodes))
 
-    def _entropy_sets(self, masks: np.ndarray) -> Iterator[tuple[float, np.ndarray, np.ndarray]]:
-        """The gain as a signed sum of entropies: signs, distinct sets, and each design's set."""
+    def _for_each_entropy(
+        self, masks: np.ndarray, of_sets: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """`of_sets` of each entropy in the gain: (entropies, designs).
+
+        The first is the design's; then each block has one with its candidates, and one without.
+        """
         chosen = np.zeros((len(masks), len(self._nodes)), bool)
         chosen[:, : len(self.columns)] = masks[:, list(self.columns.values())]
-        signed = [(1.0, chosen)]
+        distinct, places, count = [], [], 0
+        for sets in itertools.chain([chosen], self._block_sets(chosen)):
+            _, first, inverse = np.unique(keys(sets), True, True)
+            distinct.append(sets[first])
+            places.append(count + inverse)
+            count += len(first)
+        return of_sets(np.concatenate(distinct))[np.array(places)]
+
+    def _block_sets(self, chosen: np.ndarray) -> Iterator[np.ndarray]:
         for candidates, around in self._blocks:
             own = chosen & self._mask(candidates)
             context = own.any(axis=1, keepdims=True) & self._mask(around)
-            signed += [(-1.0, own | context), (1.0, context)]
-        for sign, sets in signed:
-            _, first, inverse = np.unique(keys(sets), True, True)
-            yield sign, sets[first], inverse
+            yield from (own | context, context)
 
     def exact(self, masks: np.ndarray, on_device: bool = False) -> np.ndarray:
-        signs, sets, inverses = zip(*self._entropy_sets(masks), strict=True)
-        entropies = self._outcomes.values(np.concatenate(sets), on_device)
-        pieces = np.split(entropies, np.cumsum([len(each) for each in sets[:-1]]))
-        gains = sum(
-            s * piece[inverse] for s, piece, inverse in zip(signs, pieces, inverses, strict=True)
+        entropies = self._for_each_entropy(
+            masks, lambda sets: self._outcomes.values(sets, on_device)
         )
+        gains = entropies[0] - (entropies[1::2] - entropies[2::2]).sum(axis=0)
         return (self.prior - gains).clip(0, self.prior)
 
     def exact_seconds(self, masks: np.ndarray) -> np.ndarray:
-        _, sets, inverses = zip(*self._entropy_sets(masks), strict=True)
-        seconds = self._outcomes.seconds(np.concatenate(sets))
-        pieces = np.split(seconds, np.cumsum([len(each) for each in sets[:-1]]))
-        return sum(piece[inverse] for piece, inverse in zip(pieces, inverses, strict=True))
+        return self._for_each_entropy(masks, self._outcomes.seconds).sum(axis=0)
 
     def _groups(
         self, members: Collection[int], observable: Iterable[int]

@@ -61,9 +61,7 @@ class GaussianObjective(Objective):
             left = _projected_out(self.vectors[list(self.columns)][None], vectors)[0]
             lengths = np.linalg.norm(left, axis=1)
             if question.measure == "joint_entropy":
-                lengths = np.abs(
-                    np.linalg.qr(np.pad(left, ((0, 0), (0, len(rows)))).T, "r").diagonal()
-                )
+                lengths = np.abs(_triangular(left).diagonal())
             fixed += np.compress(
                 lengths <= 100 * ROUNDING * np.linalg.norm(vectors, axis=1), rows
             ).tolist()
@@ -125,7 +123,7 @@ class View:
         vectors = _given(
             objective.vectors[[*(t.node for t in targets), *nodes]], objective.vectors[list(known)]
         )
-        vectors = np.linalg.qr(np.pad(vectors, ((0, 0), (0, len(vectors)))).T, "r").T
+        vectors = _triangular(vectors)
         self._targets = vectors[: len(targets)]
         self._observable = np.pad(vectors[len(targets) :], ((0, 1), (0, 0)))
         self.seconds = DESIGN_SECONDS + ENTRY_SECONDS * self._targets.size
@@ -199,6 +197,12 @@ def _loadings(question: Question) -> np.ndarray:
     for node in model.order:
         vectors[node] += model.nodes[node].weights @ vectors[list(model.scopes[node][:-1])]
     return _given(vectors, vectors[sorted(question.known)])
+
+
+def _triangular(vectors: Array) -> Array:
+    """The same vectors in a basis where each has one more coordinate than the one before."""
+    upper: Array = np.linalg.qr(np.pad(vectors, ((0, 0), (0, len(vectors)))).T, "r")
+    return upper.T
 
 
 def _given(vectors: np.ndarray, known: np.ndarray) -> np.ndarray:

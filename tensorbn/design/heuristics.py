@@ -46,7 +46,7 @@ def sketch(standings: Standings) -> np.ndarray:
     """
     objective, limits = standings.objective, standings.limits
     terms, count = objective.terms, len(limits.costs)
-    design, stale = np.zeros(count, bool), range(len(terms))
+    design, stale = np.zeros(count, bool), list(range(len(terms)))
     gains, values = np.zeros((len(terms), count)), np.zeros(len(terms))
     prices = np.maximum(limits.costs / max(limits.budget, 1e-300), 1e-100)
     while True:

@@ -67,6 +67,8 @@ class Loss:
     def __init__(self, measure: str, targets: Sequence[Target]) -> None:
         self.measure, self.targets = measure, tuple(targets)
         self.rows = sum(target.states for target in targets) or 1
+        self.scopes: list[tuple[int, ...]] = [(target.node,) for target in targets] or [()]
+        """The nodes whose states make each run of rows."""
         self._runs = []
         start = 0
         for states, alike in groupby(targets, key=lambda target: target.states):

@@ -78,12 +78,12 @@ class Outcomes:
 
     def _scopes(self, mask: np.ndarray) -> list[frozenset[int]]:
         design = frozenset(self.nodes[mask].tolist())
-        return [design | {target.node} for target in self.loss.targets] or [design]
+        return [design.union(nodes) for nodes in self.loss.scopes]
 
     def _by_joints(self, masks: np.ndarray) -> np.ndarray:
         calibrated, values = self._calibrated, np.empty(len(masks))
         assert calibrated is not None
-        rows = [(target.node,) for target in self.loss.targets] or [()]
+        rows = self.loss.scopes
         for index, mask in enumerate(masks):
             clock.check()
             design, scopes = self.nodes[mask].tolist(), self._scopes(mask)

@@ -135,7 +135,7 @@ class BoundTables:
         before, digits = (
             xp.tensordot(masks.astype("float32"), w, 1).astype("int32") for w in weights
         )
-        firsts = np.arange(0, steps.size, steps[0, 0].size, np.int32).reshape(steps.shape[:2])
+        firsts = np.arange(0, steps.size, steps[0, 0].size, dtype=np.int32).reshape(steps.shape[:2])
         index = (
             firsts.reshape((1,) * (masks.ndim - 1) + firsts.shape)
             + (xp.minimum(before, self.size) << BITS)

@@ -38,16 +38,16 @@ class Conditioned:
     def __init__(
         self, plan: Plan, resources: Resources, runner: Callable[[Plan, Resources], Runner]
     ) -> None:
-        self.plan, self.resources, self.cut = plan, resources, []
+        self.plan, self.resources = plan, resources
+        self.cut: list[int] = []
         self._assignments = 1
         sliced = plan
         while needed_memory(sliced) > resources.memory:
-            node = _heaviest_node(sliced)
-            self._assignments *= MOST_ASSIGNMENTS + 1 if node is None else plan.model.sizes[node]
-            if (
-                self._assignments > MOST_ASSIGNMENTS
-                or self._assignments * sliced.program.multiplies > MOST_MULTIPLIES
-            ):
+            if (node := _heaviest_node(sliced)) is None:
+                raise too_large(plan, resources)
+            self._assignments *= plan.model.sizes[node]
+            multiplies = self._assignments * sliced.program.multiplies
+            if self._assignments > MOST_ASSIGNMENTS or multiplies > MOST_MULTIPLIES:
                 raise too_large(plan, resources)
             self.cut.append(node)
             sliced = self._sliced()

@@ -16,7 +16,6 @@ from .plan import Plan
 from .portable import in_chunks
 from .posterior import Layout
 from .resources import Resources
-from .runners import log_inputs
 from .strategy import Strategy
 from .traceback import States, assign, kept_bytes, pass_in, prepared, steps_back, terms
 
@@ -92,7 +91,7 @@ class _Explainer:
         outputs = [np.empty((len(self.nodes), len(evidence)), int), np.empty(len(evidence))]
 
         def answer(rows: np.ndarray) -> Sequence[Array]:
-            return walk(log_inputs(plan, evidence[rows]), np.arange(len(rows)))
+            return walk(plan.log_inputs(evidence[rows]), np.arange(len(rows)))
 
         in_chunks(answer, outputs, kept_bytes(plan, self.resources), self.resources, LEAST_ROWS)
         return outputs

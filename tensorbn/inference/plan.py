@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..backends.arithmetic import Array
+from ..backends.arithmetic import Array, logarithm
 from ..model.base import DirectedModel, DiscreteModel
 from ..program.planner import plan
 from .evidence import UNOBSERVED, Evidence, code_dtype
@@ -175,20 +175,37 @@ class Plan:
             stacks.append(stack)
         return stacks
 
-    def inputs(
-        self, tables: Sequence[np.ndarray], evidence: Evidence, soft: dict[int, np.ndarray]
+    def inputs(self, evidence: Evidence, soft: dict[int, np.ndarray]) -> list[np.ndarray]:
+        """Every input of the program, scaled and in float64."""
+        return self._inputs(self.scaled_tables[0], evidence, soft, lambda stack: stack)
+
+    def log_inputs(self, evidence: Evidence) -> list[np.ndarray]:
+        """The logarithm of every input. Nothing is scaled first, so nothing underflows."""
+        soft = {node: values.T for node, values in evidence.likelihoods.items()}
+        return self._inputs(self._log_tables, evidence, soft, logarithm)
+
+    @cached_property
+    def _log_tables(self) -> list[np.ndarray]:
+        return [logarithm(table) for table in self.tables]
+
+    def _inputs(
+        self,
+        tables: Sequence[np.ndarray],
+        evidence: Evidence,
+        soft: dict[int, np.ndarray],
+        like_tables: Callable[[np.ndarray], np.ndarray],
     ) -> list[np.ndarray]:
-        """Every input of the program, in float64."""
         inputs, codes = list(tables), evidence.codes.T
-        stacks = [np.asarray(stack, float) for stack in self.feed(tables, codes, soft)]
+        stacks = self.feed(tables, codes, soft)
+        vectors = [like_tables(np.asarray(stack, float)) for stack in stacks[len(self.gathered) :]]
         if self.batched:
             for slot, stack in zip(self.gathered, stacks, strict=False):
                 inputs[slot] = stack[0]
-            return inputs + [vector for stack in stacks[len(self.gathered) :] for vector in stack]
+            return inputs + [vector for stack in vectors for vector in stack]
         row = codes[:, 0].tolist()
         for slot in self._cuts:
             inputs[slot] = self.cut(tables, slot, row)
-        return inputs + [vector for stack in stacks for vector in stack[..., 0]]
+        return inputs + [vector for stack in vectors for vector in stack[..., 0]]
 
 
 def rescaled(

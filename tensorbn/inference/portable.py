@@ -5,7 +5,7 @@ With these, one function over an array namespace serves both back ends, always i
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -41,7 +41,7 @@ def compiled(function: Callable[..., T], resources: Resources) -> Callable[..., 
     return function if resources.backend == "numpy" else _jitted(function)
 
 
-@cache
+@lru_cache(64)
 def _jitted(function: Callable[..., Any]) -> Callable[..., Any]:
     import jax
 

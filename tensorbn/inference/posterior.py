@@ -29,6 +29,7 @@ class Layout:
     @classmethod
     def of(cls, model: DiscreteModel, targets: Any = None) -> "Layout":
         """Check `targets`: names, or tuples of names for joint posteriors."""
+        nodes: list[tuple[int, ...]]
         if targets is None:
             nodes = [(node,) for node in range(len(model))]
         else:

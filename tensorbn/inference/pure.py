@@ -75,7 +75,7 @@ class Pure:
     def _tables(self, params: Mapping[str, Any]) -> list[jax.Array]:
         for key in params.keys() - set(self.keys):
             raise unknown("table", key, self.keys, "in params")
-        tables = []
+        tables: list[Any] = []
         for factor in self.plan.factors:
             key, shape = self.keys[factor], self.plan.model.factors[factor].table.shape
             table = params.get(key)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..backends.arithmetic import log_sum_product, logarithm, run, sum_product
+from ..backends.arithmetic import log_sum_product, run, sum_product
 from ..backends.kernels import Workspace
 from ..backends.threads import in_threads
 from ..program.program import Program
@@ -102,7 +102,7 @@ class Runner:
         self, evidence: Evidence, soft: dict[int, np.ndarray], size: int, out: np.ndarray
     ) -> np.ndarray:
         """Write the probabilities of at most `size` rows into `out`, and return their totals."""
-        inputs = self.plan.inputs(self.plan.scaled_tables[0], evidence, soft)
+        inputs = self.plan.inputs(evidence, soft)
         totals, *stacks = self._stacks(run(self.plan.program, inputs, sum_product))
         _write(stacks, out)
         if not totals.any():  # Separate parts are answered apart, and only one may be impossible.
@@ -129,7 +129,7 @@ class Runner:
 
     def _in_logarithms(self, evidence: Evidence) -> Answers:
         plan = self.plan
-        logs = run(plan.program, log_inputs(plan, evidence), log_sum_product, np.zeros)
+        logs = run(plan.program, plan.log_inputs(evidence), log_sum_product, np.zeros)
         totals, *stacks = self._stacks(logs)
         answers = Answers.empty(plan.layout.entries, len(evidence), FLOAT64)
         flat = (stack.reshape(len(stack), -1, stack.shape[-1]) for stack in stacks)
@@ -222,12 +222,6 @@ def cached_rows(program: Program, dtype: np.dtype) -> int:
         ),
     )
     return 1 << int(math.log2(max(1, min(wanted, MOST_ROWS))))
-
-
-def log_inputs(plan: Plan, evidence: Evidence) -> list[np.ndarray]:
-    """The logarithm of every input. Nothing is scaled first, so nothing underflows."""
-    soft = {node: values.T for node, values in evidence.likelihoods.items()}
-    return [logarithm(tensor) for tensor in plan.inputs(plan.tables, evidence, soft)]
 
 
 def _write(stacks: Sequence[np.ndarray], out: np.ndarray) -> None:

@@ -22,7 +22,6 @@ from .plan import Plan
 from .portable import computing
 from .posterior import Layout
 from .resources import Resources, check_result_fits
-from .runners import log_inputs
 from .strategy import Strategy
 from .traceback import States, assign, flat_index, kept_bytes, pass_in, prepared, steps_back, terms
 
@@ -93,7 +92,7 @@ class _Sampler:
             uniforms = np.random.default_rng([seed, *start]).random((nodes, out[0].size))
             rows = np.arange(len(part)).repeat(out.shape[2])
             with computing(self.resources):
-                states, totals = walk(log_inputs(plan, part), rows, uniforms)
+                states, totals = walk(plan.log_inputs(part), rows, uniforms)
             for node, drawn in enumerate(states):
                 out[node] = np.asarray(drawn).reshape(out.shape[1:])
             if (ruled_out := np.asarray(totals) == -np.inf).any():

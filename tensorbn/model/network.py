@@ -106,7 +106,7 @@ class Network(DirectedModel[Node], DiscreteModel[Node]):
         listed = tuple(nodes) if isinstance(nodes, Iterable) else (None,)
         if not all(isinstance(node, Node) for node in listed):
             raise ModelError("a Network is built from a list of Node objects")
-        super().__init__(listed)  # type: ignore[arg-type]
+        super().__init__(listed)
         for node, scope in zip(self.nodes, self.scopes, strict=True):
             shape = tuple(self.sizes[member] for member in scope)
             if node.table.shape != shape:

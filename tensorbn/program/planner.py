@@ -137,7 +137,7 @@ class _Writer:
         for product in pairing.products(root):
             first, second = pairing.factors[product]
             ours, theirs, kept = (pairing.nodes[tensor] for tensor in (first, second, product))
-            shared, left_only, summed = [], [], []
+            shared, left_only, summed = list[int](), list[int](), list[int]()
             for node in self.axes[slots[first]]:
                 (left_only if node not in theirs else shared if node in kept else summed).append(
                     node

@@ -52,6 +52,19 @@ class Program:
     def size(self, axes: Iterable[int]) -> int:
         return math.prod(map(self.sizes.__getitem__, axes))
 
+    def grouping(self, slot: int, groups: tuple[Axes, ...]) -> tuple[list[int], list[int]]:
+        """How to transpose and reshape a slot to an axis for each group, and one for rows."""
+        if (found := self._groupings.get((slot, groups))) is None:
+            axes = self.axes[slot]
+            order = [axes.index(node) for group in groups for node in group]
+            found = order + [len(axes)] * self.varies[slot], [*map(self.size, groups), -1]
+            self._groupings[slot, groups] = found
+        return found
+
+    @cached_property
+    def _groupings(self) -> dict[tuple[int, tuple[Axes, ...]], tuple[list[int], list[int]]]:
+        return {}
+
     @cached_property
     def entries(self) -> list[int]:
         """The numbers in each slot, for one row."""

@@ -20,10 +20,10 @@ LARGEST_STACKED = 1024
 
 
 class Pick(NamedTuple):
-    """The entries at `index` of some blocks, laid end to end."""
+    """The `entries` of some blocks, laid end to end."""
 
     blocks: tuple[int, ...]
-    index: np.ndarray
+    entries: np.ndarray
 
 
 class Cut(NamedTuple):
@@ -66,7 +66,8 @@ class Schedule:
             self._add_block(slots)
         for members in self._batches([self._fixed_first(step) for step in steps]):
             varies = program.varies[members[0].left], program.varies[members[0].right]
-            self.waves.append(Wave(*self._operands(members), varies))
+            left, right = self._operands(members)
+            self.waves.append(Wave(left, right, varies))
             self._add_block([step.out for step in members])
         self.answers = [
             self._pick(slots, [(program.axes[slot], ()) for slot in slots]) for slots in answers
@@ -160,7 +161,7 @@ class Schedule:
             if block not in starts:
                 starts[block] = length
                 length += self._lengths[block]
-            index, stride = np.int32(starts[block] + start), program.entries[slot]
+            index, stride = np.array(starts[block] + start, np.int32), program.entries[slot]
             strides = {
                 node: (stride := stride // program.sizes[node]) for node in program.axes[slot]
             }

@@ -1,0 +1,1 @@
+"""Timings beside pyAgrum. `python -m benchmarks --help` lists them."""

@@ -1,0 +1,89 @@
+"""Proofs, against the time that pyAgrum needs for a greedy pass or to enumerate."""
+
+import fnmatch
+import json
+import math
+import time
+
+import numpy as np
+
+import tensorbn as tb
+
+from . import peer
+from .common import DATA, apart, number, seconds, table, times
+
+BUILT_IN = {"name": "basin", "candidates": "S*", "targets": "S*", "measure": "variance", "size": 6}
+LONGEST_PEER_DESIGN = 12
+"""pyAgrum's pass is not timed for larger designs, whose joint targets take it seconds each."""
+
+
+def _arguments(problem):
+    net = tb.load(DATA / "problems" / problem["network"]) if DATA else tb.examples.basin()
+    names = [problem["candidates"], problem["targets"]]
+    names = [fnmatch.filter(net.names, each) if isinstance(each, str) else each for each in names]
+    return net, *names, problem["measure"], problem.get("given", {})
+
+
+def _solved(problem, tolerance):
+    arguments, start = _arguments(problem), time.perf_counter()
+    result = tb.DesignProblem(*arguments).solve(size=problem["size"], tolerance=tolerance)
+    assert result.optimal or tolerance
+    return time.perf_counter() - start, result.value, result.evaluated
+
+
+def _peer(problem):
+    """Seconds for the designs that plain greedy evaluates, and for one design of full size.
+
+    Each step is timed on a sample of its designs, whose values are checked against ours.
+    """
+    net, candidates, targets, measure, given = arguments = _arguments(problem)
+    ours, theirs, rng = tb.DesignProblem(*arguments), peer.converted(net), np.random.default_rng(0)
+    chosen, total = [], 0.0
+    for _ in range(problem["size"]):
+        designs = [
+            [*chosen, str(name)] for name in rng.permutation(candidates) if name not in chosen
+        ]
+        value, each = peer.design_seconds(theirs, designs[:12], targets, given, measure)
+        values = ours.evaluate(designs)
+        np.testing.assert_allclose(value(designs[0]), values[0], rtol=1e-9)
+        chosen, total = designs[values.argmin()], total + each * len(designs)
+    return total, each
+
+
+def _proofs(problems):
+    for problem in problems:
+        designs = math.comb(len(_arguments(problem)[1]), problem["size"])
+        greedy, each = _peer(problem) if problem["size"] <= LONGEST_PEER_DESIGN else (0, 0)
+        for tolerance in (0,) if problem.get("proved", True) else (0.01, 0):
+            (ours, value, evaluated), memory = apart(_solved, problem, tolerance)
+            assert tolerance or value <= problem.get("best", value) * (1 + 1e-6)
+            name = problem["name"] + (", 99% of the gain" if tolerance else "")
+            ratios = [number(greedy), times(greedy / ours)] if greedy else ["", ""]
+            listing = times(each * designs / ours) if designs < 1e7 else ""
+            yield name, f"{designs:.2g}", evaluated, ours, *ratios, listing, memory
+
+
+def _batches():
+    problem = BUILT_IN | {"network": "basin-60.bif"}
+    net, candidates, targets, measure, given = arguments = _arguments(problem)
+    masks = np.random.default_rng(0).random((1_000_000, len(candidates)), np.float32)
+    masks = masks <= np.partition(masks, 7)[:, 7:8]
+    masks = masks[masks.sum(axis=1) == 8]
+    designs = [np.compress(mask, candidates).tolist() for mask in masks[:30]]
+    _, theirs = peer.design_seconds(peer.converted(net), designs, targets, given, measure)
+    for backend in ("numpy", "jax"):
+        for method, count in (("bounds", len(masks)), ("evaluate", 2000), ("evaluate", 1)):
+            call = getattr(tb.DesignProblem(*arguments, backend=backend), method)
+            first, later = (seconds(lambda c=call, n=count: c(masks[:n]), r) for r in (1, 3))
+            ratios = (times(theirs * count / each) for each in (first, later))
+            yield f"`{method}`, {backend}", count, 1 / theirs, count / later, *ratios
+
+
+def run(only):
+    problems = json.loads((DATA / "problems/problems.json").read_text()) if DATA else [BUILT_IN]
+    problems = [p for p in problems if not only or any(name in p["name"] for name in only)]
+    headings = ["Problem", "Designs", "Valued", "Our s", "Its greedy pass s", "Against that"]
+    table("Proofs", [*headings, "Against its enumeration", "Peak MB"], _proofs(problems))
+    if not only:
+        headings = ["Call", "Designs", "pyAgrum designs/s", "Our designs/s", "First call", "Later"]
+        table("Batches of designs", headings, _batches())
