@@ -1,9 +1,9 @@
 """Proved best observations and fast exact inference for Bayesian networks."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from . import examples
-from .design.measures import Payoffs
-from .design.problem import DesignProblem
-from .design.result import DesignResult
 from .errors import (
     ArgumentError,
     Error,
@@ -20,15 +20,40 @@ from .graph.separation import d_separated
 from .inference.api import compile, infer
 from .inference.engine import Engine
 from .inference.evidence import Likelihood
-from .inference.explanation import Explanation, most_probable
 from .inference.posterior import Posterior
-from .inference.sampling import sample
 from .model.dynamic import unroll
 from .model.gaussian import GaussianNetwork, GaussianNode
 from .model.interop import from_pgmpy, from_pyagrum
 from .model.markov import MarkovNetwork
 from .model.network import Network, Node
-from .plots import plot
+
+if TYPE_CHECKING:
+    from .design.measures import Payoffs
+    from .design.problem import DesignProblem
+    from .design.result import DesignResult
+    from .inference.explanation import Explanation, most_probable
+    from .inference.sampling import sample
+    from .plots import plot
+else:
+    # These load at first use, so that a script that only infers starts sooner.
+    _LATER = {
+        "Payoffs": ".design.measures",
+        "DesignProblem": ".design.problem",
+        "DesignResult": ".design.result",
+        "Explanation": ".inference.explanation",
+        "most_probable": ".inference.explanation",
+        "sample": ".inference.sampling",
+        "plot": ".plots",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _LATER:
+            raise AttributeError(f"module 'tensorbn' has no attribute {name!r}")
+        return globals().setdefault(name, getattr(import_module(_LATER[name], __name__), name))
+
+    def __dir__() -> list[str]:
+        return list(__all__)
+
 
 __all__ = [
     "AlmondTree",
