@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 
 import tensorbn as tb
+from tensorbn.backends.resources import cores
 
 DATA = Path(os.environ["TENSORBN_DATA"]) if "TENSORBN_DATA" in os.environ else None
-CORES = tb.inference.resources.cores()
+CORES = cores()
 
 
 def networks(only=()):

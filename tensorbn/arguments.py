@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
-from .errors import ArgumentError, Error, unknown
+from .errors import ArgumentError, Error, ModelError, unknown
 
 
 def name_list(names: Any, what: str, error: type[Error] = ArgumentError) -> tuple[str, ...]:
@@ -15,6 +15,8 @@ def name_list(names: Any, what: str, error: type[Error] = ArgumentError) -> tupl
         raise error(f"{what} must be a list of names, not one string: write [{names!r}]")
     if not isinstance(names, Iterable):
         raise error(f"{what} must be a list of names, not {names!r}")
+    if isinstance(names, set | frozenset) and len(names) > 1 and error is ModelError:
+        raise error(f"{what} must be a list and not a set, since their order matters")
     listed = tuple(
         map(str, sorted(names, key=str) if isinstance(names, set | frozenset) else names)
     )

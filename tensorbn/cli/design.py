@@ -1,5 +1,6 @@
 """`tensorbn design`: the best nodes to observe."""
 
+import time
 from typing import Any
 
 import click
@@ -72,6 +73,7 @@ def design(
         refuse("needs --costs", budget=search["budget"])
     if payoffs is not None:
         refuse("cannot go with --payoffs, which is a measure itself", measure=measure)
+    start = time.monotonic()
     net = options.open_network(network)
     chosen = options.select(net, candidates, "--candidates") or _leaves(net)
     tables = _read_tables(net, encoding, payoffs, weights=weights, costs=costs)
@@ -89,6 +91,8 @@ def design(
             progress.update(proved_share(problem.prior, latest), standing(latest))
 
         used = {name: value for name, value in search.items() if value is not None}
+        if used.get("time_limit", 0) > 0:
+            used["time_limit"] = max(0, used["time_limit"] - (time.monotonic() - start))
         result = problem.solve(**used, executor=executor, progress=on_round)
     if as_json:
         fields = {name: value for name, value in vars(result).items() if name != "problem"}

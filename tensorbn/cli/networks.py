@@ -6,9 +6,10 @@ import click
 
 import tensorbn as tb
 
+from ..wording import counted
 from . import options
 from .progress import Progress
-from .terminal import counted, note, show, show_json, table
+from .terminal import note, show, show_json, table
 
 
 @click.command()

@@ -10,10 +10,10 @@ import click
 
 from .. import examples
 from ..arguments import name_list
+from ..backends.resources import BACKENDS
 from ..errors import ArgumentError, FormatError, unknown
 from ..formats import load, load_evidence
 from ..inference.evidence import state_index
-from ..inference.resources import BACKENDS
 from ..model.markov import MarkovNetwork
 from ..model.network import Network
 

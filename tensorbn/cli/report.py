@@ -3,19 +3,12 @@
 from collections.abc import Sequence
 
 from ..design.result import DesignResult, Round
-from .terminal import at_least, counted, number, table
-
-UNCERTAINTIES = {
-    "variance": "Variance",
-    "entropy": "Entropy (bits)",
-    "error": "Expected errors",
-    "joint_entropy": "Joint entropy (bits)",
-    "payoffs": "Expected regret",
-}
+from ..wording import UNCERTAINTIES, at_least, counted
+from .terminal import number, table
 
 
 def report(result: DesignResult, candidates: int, measure: str, budget: float | None) -> list[str]:
-    what = UNCERTAINTIES[measure]
+    what = UNCERTAINTIES[measure].capitalize()
     bounded = "" if result.exact else "at most"
     share = f"{result.gain / result.prior:.1%} of it" if result.prior > 0 else ""
     gain = "Value of information" if measure == "payoffs" else "Gain"
@@ -47,6 +40,10 @@ def report(result: DesignResult, candidates: int, measure: str, budget: float | 
 def _assurance(result: DesignResult) -> list[str]:
     if result.optimal:
         lines = ["Proved best: no other design leaves less."]
+    elif result.guarantee > 1 - 1e-8:
+        lines = ["No other design leaves less, but the runners-up are not proved."]
+    elif not (result.evaluated or result.gain):
+        return ["The search was stopped before it had a design: these are the first candidates."]
     else:
         lines = [
             f"Not proved best. It gains at least {at_least(result.guarantee)} of the best "

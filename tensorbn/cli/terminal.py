@@ -2,20 +2,14 @@
 
 import json
 import math
-import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from unicodedata import combining, east_asian_width
 
+from ..wording import printable
+
 BAR_WIDTH = 20
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-"""Escapes, line breaks and the marks that reverse the direction of text."""
-
-
-def printable(text: str) -> str:
-    r"""`text` with its control characters spelt out, as in `\x1b`."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def show(*lines: str) -> None:
@@ -69,12 +63,3 @@ def bar(share: float) -> str:
 def number(value: float) -> str:
     """Six significant digits, or every whole digit of a sum of money."""
     return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value + 0.0:.6g}"
-
-
-def at_least(share: float) -> str:
-    """A percentage that is rounded down, so that a guarantee stays true."""
-    return f"{math.floor(share * 1000 + 1e-9) / 10:g}%"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

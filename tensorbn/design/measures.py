@@ -12,6 +12,7 @@ from ..backends.arithmetic import Array
 from ..errors import ArgumentError
 
 MEASURES = ("variance", "entropy", "error", "joint_entropy")
+LARGEST = 1e150
 SMALLEST = 1e-300
 """Stands for zero under a logarithm or a fraction bar, where the result is then multiplied by 0."""
 
@@ -44,6 +45,8 @@ def _checked(name: str, values: Any) -> np.ndarray:
             f"the payoffs of {name!r} must be finite numbers, with a row for each action and a "
             "column for each state"
         )
+    if np.abs(table).max() > LARGEST:
+        raise ArgumentError(f"the payoffs of {name!r} must not exceed {LARGEST:g}")
     table.flags.writeable = False
     return table
 
@@ -78,7 +81,6 @@ class Loss:
 
     def __call__(self, q: Array) -> Array:
         """From (the states of all targets, outcomes) to (outcomes,)."""
-        xp = q.__array_namespace__()
         mass = q[: self.targets[0].states].sum(axis=0) if self.targets else q[0]
         if not self.targets:
             return -_x_log_x(mass)
@@ -90,20 +92,32 @@ class Loss:
             elif self.measure == "payoffs":
                 for target, joint in zip(run, block, strict=True):
                     total += target.weight * (target.regrets @ joint).min(axis=0)
-            elif self.measure == "variance":
-                total += weights @ _over_pairs(block, xp.multiply, xp.add)
             else:
-                total += weights @ _over_pairs(block, xp.minimum, xp.maximum)
+                total += weights @ _over_pairs(block, *PAIRINGS[self.measure])
         if self.measure == "entropy":
             return total + sum(target.weight for target in self.targets) * _x_log_x(mass)
-        return total / xp.maximum(mass, SMALLEST) if self.measure == "variance" else total
+        return total / np.maximum(mass, SMALLEST) if self.measure == "variance" else total
 
 
 def _x_log_x(values: Array) -> Array:
-    xp = values.__array_namespace__()
-    logs = xp.log2(values + SMALLEST)
+    logs = np.log2(values + SMALLEST)
     logs *= values
     return logs
+
+
+def _split_entropy(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The mass times the entropy of telling two parts apart, in bits."""
+    small, large = np.minimum(first, second), np.maximum(first, second)
+    odds = small / np.maximum(large, SMALLEST)
+    return (small + large) * np.log1p(odds) / np.log(2) - small * np.log2(odds + SMALLEST)
+
+
+PAIRINGS = {
+    "variance": (np.multiply, np.add),
+    "error": (np.minimum, np.maximum),
+    "rare_entropy": (_split_entropy, np.add),
+}
+"""The last is the entropy by a slower formula, which keeps its digits when it is tiny."""
 
 
 def _over_pairs(block: Array, pair: Any, merge: Any) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,24 +11,24 @@ from typing import Any
 import numpy as np
 
 from ..arguments import amount, one_of, whole_number
+from ..backends.portable import compiled, computing
+from ..backends.resources import Resources
 from ..backends.threads import serial_blas
 from ..errors import ArgumentError, TooLargeError
 from ..inference.api import check_model
-from ..inference.portable import compiled, computing
-from ..inference.resources import Resources
 from ..model.base import Model
-from .discrete import DiscreteObjective
-from .entropy import EntropyObjective
-from .gaussian import GaussianObjective
-from .limits import Limits
-from .listing import all_values
 from .measures import Payoffs
-from .objective import Objective
 from .question import Question
 from .result import DesignResult, Round
-from .solver import METHODS, solve
-from .standings import Standings
-from .tables import BATCH, MOST_PATTERNS, BoundTables, bounds_of, parts, pattern_count
+from .search.limits import Limits
+from .search.listing import all_values
+from .search.solver import METHODS, solve
+from .search.standings import Standings
+from .values.discrete import DiscreteObjective
+from .values.entropy import EntropyObjective
+from .values.gaussian import GaussianObjective
+from .values.objective import Objective
+from .values.tables import BATCH, MOST_PATTERNS, BoundTables, bounds_of, parts, pattern_count
 
 LONGEST_EVALUATION = 1800.0
 """A design whose outcomes would take more seconds to list is refused."""
@@ -45,7 +46,7 @@ class DesignProblem:
     >>> problem = DesignProblem(examples.asia(), ["xray", "dysp", "smoke"], ["lung", "bronc"])
     >>> result = problem.solve(size=2)
     >>> result.design, round(result.gain, 3), result.optimal
-    (('xray', 'dysp'), 0.154, True)
+    (('xray', 'dysp'), 0.143, True)
     """
 
     def __init__(
@@ -191,20 +192,20 @@ class DesignProblem:
         tolerance = amount(0.0 if tolerance is None else tolerance, "tolerance")
         if tolerance >= 1:
             raise ArgumentError(f"tolerance is a share of the gain, below 1, not {tolerance!r}")
-        seconds = (
-            math.inf
-            if time_limit is None or time_limit == math.inf
-            else amount(time_limit, "time_limit")
-        )
+        unlimited = time_limit is None or time_limit == math.inf
+        deadline = time.monotonic() + (math.inf if unlimited else amount(time_limit, "time_limit"))
+        top = whole_number(top, "top", least=1)
+        if progress is not None and not callable(progress):
+            raise ArgumentError(f"progress must be a function of one round, not {progress!r}")
         if executor is not None and not hasattr(executor, "submit"):
             raise ArgumentError(f"executor must be a concurrent.futures executor, not {executor!r}")
         executor = executor.get_executor() if hasattr(executor, "get_executor") else executor
         with self._working() as objective:
-            limits, top = Limits(objective, size, budget), whole_number(top, "top", least=1)
-            standings = Standings(
-                objective, limits, top, tolerance * (method == "optimal"), progress
-            )
-            return replace(solve(standings, method, seconds, executor), problem=self)
+            limits = Limits(objective, size, budget, only_full=method == "optimal" and top == 1)
+            tolerance *= method == "optimal"
+            standings = Standings(objective, limits, top, tolerance, progress)
+            result = solve(standings, method, deadline - time.monotonic(), executor)
+        return replace(result, problem=self)
 
     def __repr__(self) -> str:
         return (

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..arguments import amount, name_list, one_of
+from ..backends.resources import Resources
 from ..errors import ArgumentError, unknown
 from ..graph.elimination import Graph, moral_graph, parts
-from ..inference.evidence import Likelihood, is_missing
-from ..inference.resources import Resources
+from ..inference.evidence import Likelihood, is_frame, is_missing
 from ..model.base import DiscreteModel, Model
 from .measures import MEASURES, Payoffs, Target
 
@@ -158,9 +158,17 @@ class Question:
         count = len(self.names)
         if isinstance(designs, str) or not hasattr(designs, "__iter__"):
             raise ArgumentError(f"designs must be a list of lists of names, not {designs!r}")
+        if is_frame(designs):
+            if sorted(map(str, designs.columns)) != sorted(self.names):
+                raise ArgumentError("a frame of designs needs one column for each candidate")
+            designs = designs.to_numpy()[
+                :, [[*map(str, designs.columns)].index(n) for n in self.names]
+            ]
         if not hasattr(designs, "dtype"):
             designs = list(designs)
-            first = designs[0] if designs and isinstance(designs[0], list | tuple) else ()
+            first = (
+                designs[0] if designs and isinstance(designs[0], list | tuple | np.ndarray) else ()
+            )
             if not any(isinstance(flag, bool | np.bool_) for flag in first[:1]):
                 return self._named_masks(designs)
         try:

@@ -4,6 +4,8 @@ import heapq
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
+from .. import clock
+
 Graph = dict[int, set[int]]
 Elimination = list[tuple[int, frozenset[int]]]
 """Each node in the order eliminated, with the neighbours that it had then."""
@@ -13,8 +15,8 @@ CROWD = 40
 """A node with more neighbours is ranked by their number alone, so hubs cost linear time."""
 SECONDS_PER_ENTRY = 1.5e-9
 """What one entry of a clique costs a row of inference, roughly."""
-SECONDS_PER_VISIT = 2e-6
-"""What the search spends on one pair of a node and a neighbour, roughly."""
+SECONDS_PER_VISIT = 3e-6
+"""What the search spends on one pair of a node's neighbours, roughly."""
 SEARCH_SHARE = 0.2
 LONGEST_SEARCH = 2.0
 """The search may take this share of the work that it plans, up to this many seconds."""
@@ -60,10 +62,10 @@ def best_elimination(
     """
     best = _greedy(graph, sizes, _weighted_fill, last)
     least = entries(best, sizes)
-    trial_seconds = SECONDS_PER_VISIT * sum(4 + len(around) ** 1.5 for _, around in best)
-    trial = 1
+    trial_seconds = SECONDS_PER_VISIT * sum(4 + len(around) ** 2 / 2 for _, around in best)
+    trial, longest = 1, clock.affordable(LONGEST_SEARCH)
     while trial * trial_seconds < min(
-        SEARCH_SHARE * rows * SECONDS_PER_ENTRY * min(least, 10**30), LONGEST_SEARCH
+        SEARCH_SHARE * rows * SECONDS_PER_ENTRY * min(least, 10**30), longest
     ):
         score = (_weighted_fill, _fill, _weight)[trial % 3]
         jitter = _jitter(graph, trial) if trial > 2 else None

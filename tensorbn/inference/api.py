@@ -4,11 +4,11 @@ from functools import lru_cache
 from typing import Any
 
 from ..arguments import amount, one_of, whole_number
+from ..backends.resources import Resources
 from ..errors import ArgumentError
 from ..model.base import Model
 from ..model.gaussian import GaussianNetwork
 from .engine import Engine
-from .resources import Resources
 
 CACHED_ENGINES = 8
 
@@ -82,7 +82,11 @@ def infer(
     resources = Resources.of(backend, dtype, device, memory_limit, threads)
     options = _options(method, iterations=iterations, damping=damping, samples=samples, seed=seed)
     query = check_model(net), _frozen(targets), _frozen(observed)
-    return _cached_engine(*query, resources, method, **options)(evidence)
+    engine = _cached_engine(*query, resources, method, **options)
+    post = engine(evidence)
+    if isinstance(engine, Engine):
+        engine.release()
+    return post
 
 
 def check_model(net: Any) -> Any:
@@ -118,15 +122,15 @@ def _engine(
             raise ArgumentError(
                 f"method={method!r} is for discrete networks; a Gaussian one is answered exactly"
             )
-        from .gaussian import GaussianEngine
+        from .gaussian.engine import GaussianEngine
 
         return GaussianEngine(net, targets, observed, resources)
     if method == "loopy":
-        from .loopy import LoopyEngine
+        from .approximate.loopy import LoopyEngine
 
         return LoopyEngine(net, targets, observed, resources, **options)
     if method == "sampling":
-        from .weighting import WeightingEngine
+        from .approximate.weighting import WeightingEngine
 
         return WeightingEngine(net, targets, observed, resources, **options)
     return Engine(net, targets, observed, resources)

@@ -6,10 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..backends.resources import Resources
 from ..errors import TooLargeError, byte_size
+from ..model.base import DirectedModel
 from .evidence import UNOBSERVED, Evidence
 from .plan import Plan
-from .resources import Resources
 from .runners import FLOAT64, Answers, Runner
 
 MOST_MULTIPLIES = 2e12
@@ -25,10 +26,11 @@ def needed_memory(plan: Plan) -> int:
 
 def too_large(plan: Plan, resources: Resources, needed: int = 0) -> TooLargeError:
     size = byte_size(min(needed or needed_memory(plan), 1e300))
+    sampling = " or method='sampling'" if isinstance(plan.model, DirectedModel) else ""
     return TooLargeError(
         f"exact inference has width {plan.program.width} here and would need {size} for one "
         f"case, against a memory_limit of {byte_size(resources.memory)}. Ask for fewer targets or "
-        "observed nodes, raise the limit, or approximate with method='loopy' or method='sampling'"
+        f"observed nodes, raise the limit, or have infer approximate with method='loopy'{sampling}"
     )
 
 
@@ -52,6 +54,9 @@ class Conditioned:
             self.cut.append(node)
             sliced = self._sliced()
         self._runner = runner(sliced, resources)
+
+    def release(self) -> None:
+        self._runner.release()
 
     def _sliced(self) -> Plan:
         plan = self.plan

@@ -7,12 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ..backends.resources import Resources
 from ..backends.xla import find_device, run_waves
 from ..program.program import Program
 from ..program.waves import Schedule
 from .evidence import Evidence
 from .plan import Plan, normalised
-from .resources import Resources
 from .runners import FLOAT64, BatchRunner, cached_rows
 
 PADDING = 32
@@ -80,7 +80,8 @@ class DeviceRunner(BatchRunner):
         codes[:rows] = evidence.codes
         padding = (0, 0), (0, size - rows)
         soft = {node: np.pad(values.astype(self.dtype), padding) for node, values in soft.items()}
-        with jax.enable_x64(self.dtype == FLOAT64):
+        # Called while a user's `jit` traces, this must still compute and not be traced.
+        with jax.enable_x64(self.dtype == FLOAT64), jax.core.eval_context():
             totals, probabilities = self._pass(self._tables, codes, soft)
         out[...] = np.asarray(probabilities)[:, :rows]
         return np.asarray(totals, FLOAT64)[:rows]

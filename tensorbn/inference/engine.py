@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..backends.arithmetic import Array
+from ..backends.resources import Resources, check_result_fits
 from ..errors import ArgumentError, ImpossibleEvidenceError, byte_size, listing
 from ..model.base import DirectedModel, DiscreteModel
 from .conditioning import Conditioned, needed_memory
 from .evidence import UNOBSERVED, Encoder, Evidence
 from .plan import Plan
 from .posterior import Layout, Posterior, Target
-from .resources import Resources, check_result_fits
 from .runners import Answers, BatchRunner, Runner
 from .strategy import EVERY_ROW, Strategy
 
@@ -38,6 +38,7 @@ class Engine:
         self.encoder = Encoder(model, nodes)
         build = partial(Plan, model, self._layout, self.encoder.observed)
         self._strategy = Strategy(build, self.encoder.observed, resources)
+        self._in_use: Plan | None = None
 
     @property
     def targets(self) -> tuple[Target, ...]:
@@ -67,6 +68,7 @@ class Engine:
         """The posteriors given a mapping (one case), a DataFrame or an integer array."""
         evidence = self.encoder(cases)
         probabilities, log_evidence = self.answer(evidence)
+        log_evidence = log_evidence.astype(probabilities.dtype, copy=False)
         if not evidence.single:
             return Posterior(self._layout, probabilities.T, log_evidence, evidence.index)
         if log_evidence[0] == -math.inf:
@@ -94,7 +96,16 @@ class Engine:
             fits = needed_memory(plan) <= self._resources.memory
             make = _runner_for if fits else partial(Conditioned, runner=_runner_for)
             plan.runner = make(plan, self._resources)
+        if plan.batched and plan is not self._in_use:
+            # The memory limit is the engine's, so only one plan at a time keeps large buffers.
+            self.release()
+            self._in_use = plan
         return plan.runner
+
+    def release(self) -> None:
+        """Free large buffers. The next call makes them again."""
+        if (plan := self._in_use) and plan.runner:
+            plan.runner.release()
 
     @property
     def params(self) -> dict[str, np.ndarray]:
@@ -102,7 +113,8 @@ class Engine:
         factors = self.model.factors
         directed = isinstance(self.model, DirectedModel)
         names = self.model.names if directed else [f"factor {i}" for i in range(len(factors))]
-        tables = (factor.table.astype(self._resources.dtype, copy=False) for factor in factors)
+        dtype = self._resources.dtype if directed else np.float64
+        tables = (factor.table.astype(dtype, copy=False) for factor in factors)
         return dict(zip(names, tables, strict=True))
 
     def apply(

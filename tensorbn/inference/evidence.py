@@ -1,17 +1,18 @@
 """Evidence as users give it, and as programs take it."""
 
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arguments import name_list
 from ..backends.arithmetic import Array
-from ..errors import ArgumentError, listing, unknown
-from ..model.base import DiscreteModel, Model, Stated
+from ..errors import ArgumentError, ModelError, listing, unknown
+from ..model.base import DiscreteModel, Model, Stated, numbers
 
 UNOBSERVED = -1
 CHECKED_CELLS = 1 << 16
@@ -27,12 +28,17 @@ class Likelihood:
     """
 
     values: np.ndarray
+    labels: tuple[str, ...] | None
+    """The states, if the values came from a mapping, a Series or a DataFrame that names them."""
 
-    def __init__(self, values: ArrayLike) -> None:
+    def __init__(self, values: ArrayLike | Mapping[str, float]) -> None:
+        keys = getattr(values, "columns", values.keys() if hasattr(values, "keys") else None)
+        is_labelled = keys is not None and type(keys).__name__ != "RangeIndex"
+        vars(self)["labels"] = name_list(keys, "a likelihood's states") if is_labelled else None
         try:
-            array = np.array(values, dtype=np.float64)
-        except (TypeError, ValueError):
-            raise ArgumentError(f"a likelihood holds numbers, not {values!r}") from None
+            array = numbers([*values.values()] if isinstance(values, Mapping) else values, "")
+        except ModelError:
+            raise ArgumentError(f"a likelihood holds real numbers, not {values!r}") from None
         if array.ndim not in (1, 2):
             raise ArgumentError(
                 f"a likelihood has shape (states,) or (rows, states), not {array.shape}"
@@ -41,6 +47,17 @@ class Likelihood:
             raise ArgumentError(f"a likelihood must be finite and not negative: {array[bad][0]}")
         array.flags.writeable = False
         vars(self)["values"] = array
+
+    def of(self, node: Stated, where: str = "") -> np.ndarray:
+        """The values in the order of the node's states."""
+        if self.values.shape[-1] != len(node.states):
+            raise ArgumentError(
+                f"the likelihood of {node.name!r}{where} has {self.values.shape[-1]} "
+                f"numbers a row; it needs one for each of {listing(node.states)}"
+            )
+        if self.labels is None:
+            return self.values
+        return self.values[..., np.argsort([state_index(node, x, where) for x in self.labels])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +135,21 @@ def check_discrete(net: Any, purpose: str) -> None:
         raise ArgumentError(f"{purpose} needs a Network or a MarkovNetwork, not {net!r}")
 
 
+def as_codes(cases: Any) -> np.ndarray:
+    """An array of state indices, in which masked cells are unobserved."""
+    try:
+        codes = np.asarray(cases)
+    except ValueError:
+        raise ArgumentError("the rows of the evidence differ in length") from None
+    except TypeError:
+        raise ArgumentError(
+            "the evidence is traced by JAX: give engine.apply one integer array of it"
+        ) from None
+    if codes.dtype.kind == "u":
+        codes = np.minimum(codes, np.uint64(2**62)).astype(np.int64)
+    return np.where(cases.mask, UNOBSERVED, codes) if hasattr(cases, "mask") else codes
+
+
 def not_observed(model: Model, name: object, observed: Sequence[int]) -> ArgumentError:
     """The error for evidence on a node that an engine was not compiled to observe."""
     model.position(name)
@@ -142,8 +174,11 @@ class Encoder:
 
             codes = frame_codes(cases, self.model, self.observed, self.dtype)
             return Evidence(codes, index=getattr(cases, "index", None))
-        if hasattr(cases, "to_dict"):  # One row of a pandas frame.
-            return self._from_mapping(cases.to_dict())
+        if hasattr(cases, "to_dict") and hasattr(cases, "to_frame"):  # One row of a pandas frame.
+            return replace(self(cases.to_frame().T), single=True, index=None)
+        cases = list(cases) if isinstance(cases, Iterator) else cases
+        if isinstance(cases, list | tuple) and not cases and self.observed:
+            return Evidence(np.empty((0, len(self.observed)), self.dtype))
         if isinstance(cases, list | tuple) and cases and all(isinstance(c, Mapping) for c in cases):
             return self._from_mappings(cases)
         return self._from_array(cases)
@@ -160,13 +195,8 @@ class Encoder:
             node = self.model.nodes[self.observed[column]]
             if not isinstance(value, Likelihood):
                 codes[column] = state_index(node, value, where)
-            elif value.values.shape[-1] == len(node.states):
-                soft[self.observed[column]] = value.values
             else:
-                raise ArgumentError(
-                    f"the likelihood of {node.name!r}{where} has {value.values.shape[-1]} "
-                    f"numbers a row; it needs one for each of {listing(node.states)}"
-                )
+                soft[self.observed[column]] = value.of(node, where)
         row = np.array([codes], self.dtype)
         if not soft:
             return Evidence(row, single=True)
@@ -190,10 +220,7 @@ class Encoder:
         return Evidence(np.concatenate([row.codes for row in rows]), soft)
 
     def _from_array(self, cases: Any) -> Evidence:
-        try:
-            codes = np.ma.filled(cases, UNOBSERVED) if hasattr(cases, "mask") else np.asarray(cases)
-        except (TypeError, ValueError):
-            raise ArgumentError("the rows of the evidence differ in length") from None
+        codes = as_codes(cases)
         self.check_form(codes)
         rows = np.atleast_2d(codes)
         step = max(1, CHECKED_CELLS // max(1, rows.shape[1]))

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..backends.arithmetic import Array
+from ..backends.portable import in_chunks
+from ..backends.resources import Resources
 from ..model.base import DiscreteModel
 from .api import CACHED_ENGINES
 from .engine import Engine, impossible
 from .evidence import Encoder, Evidence, check_discrete
 from .plan import Plan
-from .portable import in_chunks
 from .posterior import Layout
-from .resources import Resources
 from .strategy import Strategy
 from .traceback import States, assign, kept_bytes, pass_in, prepared, steps_back, terms
 
@@ -66,7 +66,9 @@ class _Explainer:
         self.encoder = Encoder(model, range(len(model)))
         self.totals = Engine(model, [], None, resources)
         columns, last = self.encoder.observed, nodes if len(nodes) < len(model) else ()
-        build = partial(Plan, model, Layout.of(model, []), columns, kept=nodes, last=last)
+        build = partial(
+            Plan, model, Layout.of(model, []), columns, kept=nodes, last=last, in_logarithms=True
+        )
         self.strategy = Strategy(build, columns, resources)
         self.labels = [np.array([*model.nodes[node].states, None], object) for node in nodes]
 

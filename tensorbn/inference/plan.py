@@ -15,6 +15,8 @@ from .posterior import Layout
 
 TRUSTED = {np.dtype("float32"): 1e-28, np.dtype("float64"): 1e-280}
 """Totals so far above the smallest normal number that what underflowed cannot matter."""
+LOGARITHM_SECONDS = 3e-9
+"""One term of a step in logarithms, where no matrix product helps."""
 GATHERED_SECONDS = 1.5e-9
 """Picking one entry of a table for one row."""
 
@@ -26,6 +28,7 @@ class Plan:
     A `sliced` node is masked too, but is observed in every row: its axis is cut from the tables,
     which makes the cliques smaller. A plan that is not `batched` serves a single row.
 
+    `kept` nodes are in the program even if nothing needs them, and `last` ones are eliminated last.
     The program's inputs are the tables of `factors`, then the vectors of `masked`.
     """
 
@@ -42,9 +45,10 @@ class Plan:
         shallow: bool = False,
         kept: Collection[int] = (),
         last: Collection[int] = (),
+        in_logarithms: bool = False,
     ) -> None:
         self.model, self.layout, self.columns, self.rows = model, layout, tuple(columns), rows
-        self.sliced = frozenset(sliced)
+        self.sliced, self._in_logarithms = frozenset(sliced), in_logarithms
         self.batched = batched and bool(masked)
         sizes, scopes = model.sizes, model.scopes
         self._column = {node: column for column, node in enumerate(columns)}
@@ -91,6 +95,8 @@ class Plan:
     @cached_property
     def seconds(self) -> float:
         """An estimate of one core's time for one row."""
+        if self._in_logarithms:
+            return LOGARITHM_SECONDS * min(self.program.multiplies, 10**100)
         gathered = sum(self.program.entries[slot] for slot in self.gathered)
         return self.program.seconds + GATHERED_SECONDS * gathered
 

@@ -110,6 +110,7 @@ class Posterior(Mapping[Target, Array]):
         return self.log_evidence == -math.inf
 
     def __getitem__(self, target: Target) -> Array:
+        target = tuple(target) if isinstance(target, list) else target
         place = self.layout.places.get(target)
         if place is None:
             return self._respelt(target)
@@ -139,8 +140,14 @@ class Posterior(Mapping[Target, Array]):
 
     def states(self, target: Target) -> Sequence[str]:
         """The labels of a target's probabilities; those of a joint are flattened, last fastest."""
-        self[target]
-        states = self.layout.states[list(self).index(target)]
+        self[target]  # An unknown target is refused here.
+        layout = self.layout
+        of = {
+            n: s
+            for each in zip(layout.names, layout.states, strict=True)
+            for n, s in zip(*each, strict=True)
+        }
+        states = [of[str(name)] for name in (target if isinstance(target, tuple) else [target])]
         return [", ".join(labels) for labels in itertools.product(*states)]
 
     def to_frame(self) -> Any:

@@ -9,8 +9,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.sharding import PartitionSpec
 
 from ..backends.extended import run_tape
+from ..backends.resources import Resources
 from ..backends.xla import find_device, run_waves
 from ..errors import ArgumentError, unknown
 from ..model.base import DirectedModel
@@ -18,10 +20,9 @@ from ..program.tape import Tape
 from ..program.waves import Schedule
 from .conditioning import needed_memory, too_large
 from .device import device_rows
-from .evidence import UNOBSERVED, Encoder, Evidence, not_observed
+from .evidence import UNOBSERVED, Encoder, Evidence, Likelihood, as_codes, is_frame, not_observed
 from .plan import Plan, normalised, rescaled, scaled_likelihoods
 from .posterior import Posterior
-from .resources import Resources
 
 jax.tree_util.register_dataclass(
     Posterior, data_fields=["probabilities", "log_evidence"], meta_fields=["layout", "index"]
@@ -29,8 +30,9 @@ jax.tree_util.register_dataclass(
 
 UNCHUNKED = 4
 """A batch of up to this many chunks runs whole."""
-EXTENDED_BYTES = 64 << 20
+EXTENDED_BYTES = 1 << 30
 """The memory for the rows that run in extended range at once, with their gradient."""
+EXTENDED_ROWS = 1 << 12
 
 Pair = tuple[jax.Array, jax.Array]
 """Probabilities (entries, rows) and log evidence (rows,)."""
@@ -59,20 +61,29 @@ class Pure:
         self, params: Mapping[str, Any], codes: Any, likelihoods: Mapping[str, Any]
     ) -> Posterior:
         tables = self._tables(params)
+        if isinstance(codes, Mapping) or is_frame(codes):
+            raise ArgumentError("apply takes an integer array: make one with engine.encode(cases)")
         if codes is None:
             codes = np.full(len(self.plan.columns), UNOBSERVED)
-        elif not isinstance(codes, jax.Array):
-            codes = np.asarray(codes)
-        self.encoder.check_form(codes)
-        if isinstance(codes, np.ndarray):
+        self.encoder.check_form(codes := codes if isinstance(codes, jax.Array) else as_codes(codes))
+        if isinstance(codes, np.ndarray) and codes.itemsize > 4:
             # JAX would wrap a 64-bit index round to 32 bits, and so into range.
-            codes = np.clip(codes.astype(np.int64), -2, 2**31 - 1).astype(np.int32)
+            codes = np.clip(codes, -2, 2**31 - 1).astype(np.int32)
+        likelihoods = {name: values for name, values in likelihoods.items() if values is not None}
         soft = dict(self._likelihood(name, values) for name, values in likelihoods.items())
         if len(counts := {len(each) for each in (codes, *soft.values()) if each.ndim == 2}) > 1:
             raise ArgumentError(f"the codes and likelihoods differ in their rows: {sorted(counts)}")
-        return self._jitted(tables, codes, soft)
+        sharding = jax.typeof(codes).sharding
+        if not sharding.mesh.explicit_axes:
+            return self._jitted(tables, codes, soft)
+        # On a mesh with explicit axes, the compiler is left to place all but the rows.
+        rows = sharding.update(spec=PartitionSpec(*sharding.spec[: codes.ndim - 1]))
+        with jax.sharding.use_abstract_mesh(sharding.mesh):
+            return jax.sharding.auto_axes(self._jitted, out_sharding=rows)(tables, codes, soft)
 
     def _tables(self, params: Mapping[str, Any]) -> list[jax.Array]:
+        if not isinstance(params, Mapping):
+            raise ArgumentError("params must map names to tables, as engine.params does")
         for key in params.keys() - set(self.keys):
             raise unknown("table", key, self.keys, "in params")
         tables: list[Any] = []
@@ -85,21 +96,27 @@ class Pure:
         return tables
 
     def _likelihood(self, name: str, values: Any) -> tuple[int, jax.Array]:
-        model, values = self.plan.model, jnp.asarray(getattr(values, "values", values))
+        model = self.plan.model
         if (node := model.position(name)) not in self.plan.columns:
             raise not_observed(model, name, self.plan.columns)
+        if not any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(values)):
+            values = (values if isinstance(values, Likelihood) else Likelihood(values)).of(
+                model.nodes[node]
+            )
+        values = jnp.asarray(values)
         if values.ndim not in (1, 2) or values.shape[-1] != model.sizes[node]:
             raise ArgumentError(
                 f"the likelihood of {name!r} has shape {values.shape}; "
                 f"it needs ({model.sizes[node]},) or (rows, {model.sizes[node]})"
             )
-        return node, values
+        return node, jnp.where((values < 0).any(axis=-1, keepdims=True), 0, values)
 
     def _traced(self, tables: list[jax.Array], codes: jax.Array, soft: dict) -> Posterior:
         counts = [len(each) for each in (codes, *soft.values()) if each.ndim == 2]
         rows, layout = max(counts, default=1), self.plan.layout
         given = [*tables, *soft.values()]
         dtype = np.dtype("float64" if any(x.dtype == np.float64 for x in given) else "float32")
+        self._check_range(dtype)
         if not rows:
             return Posterior(layout, jnp.zeros((0, layout.entries), dtype), jnp.zeros(0, dtype))
         stacks = [jnp.stack([tables[s].astype(dtype) for s in slots]) for slots in self._alike]
@@ -113,22 +130,35 @@ class Pure:
             (codes, {node: values.astype(dtype) for node, values in soft.items()}),
         )
         size = device_rows(self.plan.program, dtype, find_device(self.resources.device))
+        fitting = max(1, self.resources.memory // needed_memory(self.plan) // 2)
+        size, whole = min(size, fitting), min(UNCHUNKED * size, fitting)
         probabilities, log_evidence = _in_chunks(
-            partial(self._chunk, stacks, dtype), Evidence(*cases), size, UNCHUNKED * size
+            partial(self._chunk, stacks, dtype), Evidence(*cases), size, whole
         )
         if counts:
             return Posterior(layout, probabilities.T, log_evidence)
         return Posterior(layout, probabilities[:, 0], log_evidence[0])
 
+    def _check_range(self, dtype: np.dtype) -> None:
+        """A Markov network's factors have any scale, which the cast to `dtype` may not keep."""
+        limits = np.finfo(dtype)
+        for factor, table in zip(self.plan.factors, self.plan.tables, strict=True):
+            is_lost = (table > float(limits.max)) | ((table > 0) & (table < float(limits.tiny)))
+            if not isinstance(self.plan.model, DirectedModel) and is_lost.any():
+                raise ArgumentError(
+                    f"{self.keys[factor]} has entries that {dtype} cannot hold: rescale it, or "
+                    "turn on JAX's 64-bit mode"
+                )
+
     def _chunk(self, tables: list[jax.Array], dtype: np.dtype, evidence: Evidence) -> Pair:
         """`tables` has an array (entries, tables) for each shape."""
         tape = self._tape
         held = 3 * tape.length + 4 * len(tape.tiles) * tape.width * (tape.depth + 1)
-        size = max(1, EXTENDED_BYTES // (held * dtype.itemsize))
+        size = max(1, min(EXTENDED_BYTES, self.resources.memory) // (held * dtype.itemsize))
 
         def careful() -> Pair:
             extended_range = partial(self._in_extended_range, tables, dtype)
-            return _in_chunks(extended_range, evidence, min(size, len(evidence)), 0)
+            return _in_chunks(extended_range, evidence, min(size, len(evidence), EXTENDED_ROWS), 0)
 
         if self.plan.floor(dtype) == math.inf:
             return careful()
@@ -141,7 +171,10 @@ class Pure:
                 jnp.where(trusted, plain[1], log_evidence),
             )
 
-        return lax.cond(_all(trusted), lambda: plain, mended)
+        # A row with an index out of range is impossible in any arithmetic.
+        sizes = np.array([[self.plan.model.sizes[node] for node in self.plan.columns]], np.int32)
+        is_invalid = ((evidence.codes < UNOBSERVED) | (evidence.codes >= sizes)).any(axis=1)
+        return lax.cond(_all(trusted | is_invalid), lambda: plain, mended)
 
     def _in_plain_numbers(
         self, tables: list[jax.Array], dtype: np.dtype, evidence: Evidence

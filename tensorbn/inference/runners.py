@@ -10,11 +10,11 @@ import numpy as np
 
 from ..backends.arithmetic import log_sum_product, run, sum_product
 from ..backends.kernels import Workspace
+from ..backends.resources import Resources
 from ..backends.threads import in_threads
 from ..program.program import Program
 from .evidence import Evidence
 from .plan import Plan, normalised, scaled_likelihoods
-from .resources import Resources
 
 FLOAT64 = np.dtype("float64")
 CACHED_BYTES = 3 << 20
@@ -24,6 +24,7 @@ STEP_SECONDS = 4e-6
 LEAST_ROWS = 32
 SPILLED_BYTES = 256 << 20
 """...and it should have this many rows for long inner loops, while they fit in this much."""
+KEPT_BYTES = 64 << 20
 MOST_ROWS = 8192
 CALL_SECONDS = 1e-6
 THREADED_SECONDS = 2e-3
@@ -34,10 +35,11 @@ class Answers(NamedTuple):
     probabilities: np.ndarray
     """(entries of the layout, rows)"""
     log_evidence: np.ndarray
+    """In float64 whatever the precision, since rows may still be weighed by it."""
 
     @classmethod
     def empty(cls, entries: int, rows: int, dtype: np.dtype) -> "Answers":
-        return cls(np.empty((entries, rows), dtype), np.empty(rows, dtype))
+        return cls(np.empty((entries, rows), dtype), np.empty(rows))
 
     def put(self, rows: slice | np.ndarray, answers: "Answers") -> None:
         self.probabilities[:, rows], self.log_evidence[rows] = answers
@@ -56,6 +58,9 @@ class Runner:
         program = self.plan.program
         free = self.resources.memory - 8 * program.fixed_memory
         return max(1, free // (self.dtype.itemsize * program.row_memory))
+
+    def release(self) -> None:
+        """Free what is held between calls."""
 
     def chunk_rows(self, rows: int) -> int:
         return 1
@@ -196,6 +201,16 @@ class BatchRunner(Runner):
         totals = totals[0, :rows].astype(FLOAT64)
         self._idle.setdefault(size, []).append(workspace)
         return totals
+
+    def release(self) -> None:
+        """Free the buffers between calls, unless they are small."""
+        program = self.plan.program
+        rows = sum(size * len(idle) for size, idle in list(self._idle.items()))
+        if 8 * (rows * program.row_memory + program.fixed_memory) > min(
+            KEPT_BYTES, self.resources.memory / 16
+        ):
+            self._idle = {}
+            vars(self).pop("fixed", None)
 
     def _workspace(self, size: int) -> Workspace:
         try:

@@ -12,6 +12,8 @@ import numpy as np
 
 from ..arguments import whole_number
 from ..backends.arithmetic import Array, broadcast
+from ..backends.portable import computing
+from ..backends.resources import Resources, check_result_fits
 from ..backends.threads import in_threads
 from ..model.base import DirectedModel, DiscreteModel
 from ..program.program import Program, Step
@@ -19,10 +21,8 @@ from .api import CACHED_ENGINES
 from .engine import impossible
 from .evidence import Encoder, Evidence, check_discrete
 from .plan import Plan
-from .portable import computing
 from .posterior import Layout
-from .resources import Resources, check_result_fits
-from .strategy import Strategy
+from .strategy import PLANNING_SECONDS, Strategy
 from .traceback import States, assign, flat_index, kept_bytes, pass_in, prepared, steps_back, terms
 
 BLOCK_CELLS = 1 << 19
@@ -60,8 +60,10 @@ class _Sampler:
     def __init__(self, model: DiscreteModel, resources: Resources) -> None:
         self.model, self.resources = model, resources
         self.encoder = Encoder(model, range(len(model)))
-        self.build = partial(Plan, model, Layout.of(model, []), self.encoder.observed)
-        self.strategy = Strategy(self.build, self.encoder.observed, resources)
+        build = partial(
+            Plan, model, Layout.of(model, []), self.encoder.observed, in_logarithms=True
+        )
+        self.strategy = Strategy(build, self.encoder.observed, resources)
         self.thresholds = {
             node: _thresholds(model.factors[node].table.reshape(-1, model.sizes[node]).T)
             for node in (model.order if isinstance(model, DirectedModel) else ())
@@ -72,13 +74,17 @@ class _Sampler:
         check_result_fits(4 * nodes * n * len(evidence), "the draws", "ask for fewer at a time")
         codes = np.empty((nodes, len(evidence), n), np.int32)
         if codes.size:
-            self._fill(codes, evidence, seed)
+            self._fill(codes, evidence, [seed])
         return codes[:, 0].T if evidence.single else codes.transpose(1, 2, 0)
 
-    def _fill(self, codes: np.ndarray, evidence: Evidence, seed: int) -> None:
+    def _fill(self, codes: np.ndarray, evidence: Evidence, seed: list[int]) -> None:
         nodes, rows, n = codes.shape
         # The plan must not depend on earlier calls, or the same seed would give other draws.
         plan = self.strategy.fitted(evidence, rows=1)
+        if rows > 1 and plan.seconds > 3 * PLANNING_SECONDS * len(plan.factors):
+            for row in range(rows):
+                self._fill(codes[:, row : row + 1], evidence[row : row + 1], [*seed, row + 1])
+            return
         walk = prepared(plan, partial(_draw_all, thresholds=self.thresholds), self.resources)
         block = max(LEAST_DRAWS, BLOCK_CELLS // nodes)
         row_bytes = kept_bytes(plan, self.resources)
@@ -89,7 +95,7 @@ class _Sampler:
         def fill(start: tuple[int, int]) -> None:
             part = evidence[start[0] : start[0] + block_rows]
             out = codes[:, start[0] : start[0] + block_rows, start[1] : start[1] + block]
-            uniforms = np.random.default_rng([seed, *start]).random((nodes, out[0].size))
+            uniforms = np.random.default_rng([*seed, *start]).random((nodes, out[0].size))
             rows = np.arange(len(part)).repeat(out.shape[2])
             with computing(self.resources):
                 states, totals = walk(plan.log_inputs(part), rows, uniforms)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ..backends.resources import Resources
 from .conditioning import needed_memory
 from .evidence import UNOBSERVED, Evidence
 from .plan import Plan
-from .resources import Resources
 
 REPLANNED_GROWTH = 30
 """A batch this many times larger than a plan was made for is worth a longer search."""
@@ -18,6 +18,7 @@ SINGLE_ROW_PENALTY = 1.0
 SETTLED_SHARE = 0.15
 """A batch gets its own plan if this share of its columns is observed always, or never."""
 GLANCED_ROWS = 256
+MANY_FACTORS = 500
 KEPT_PLANS = 8
 
 EVERY_ROW = slice(None)
@@ -53,10 +54,14 @@ class Strategy:
             fits = needed_memory(plan := self.general(rows)) <= self._resources.memory
             yield plan if fits else self.fitted(evidence), EVERY_ROW
             return
-        if rows == 1 and not self._plans:
-            yield self.fitted(evidence), EVERY_ROW
-            return
-        plan = self.general(rows)
+        if rows == 1 and self._general not in self._plans:
+            # The general plan waits for a second case: another one, if planning takes long.
+            own = self._plans.get(self._pattern(evidence, batched=False))
+            if not self._plans or (own and len(own.factors) > MANY_FACTORS):
+                yield self.fitted(evidence), EVERY_ROW
+                return
+        # One row does not repay a search for a plan that it may not use.
+        plan = self.general(rows if rows > 1 else 0)
         planning = PLANNING_SECONDS * len(plan.factors)
         if rows > 1 and rows * plan.program.seconds > 20 * planning and self._is_settled(evidence):
             plan = min(plan, self.fitted(evidence), key=lambda plan: plan.seconds)

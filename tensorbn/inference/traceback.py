@@ -9,11 +9,11 @@ from functools import partial
 from typing import Any
 
 from ..backends.arithmetic import Array, grouped, log_sum_product, run
+from ..backends.portable import compiled, placed
+from ..backends.resources import Resources
 from ..program.program import Axes, Program, Step
 from .conditioning import too_large
 from .plan import Plan
-from .portable import compiled, placed
-from .resources import Resources
 
 States = dict[int, Array]
 """For some nodes, a state index in each of several draws."""

@@ -173,5 +173,5 @@ def numbers(values: Any, what: str) -> np.ndarray:
         if np.iscomplexobj(values):
             raise TypeError
         return np.array(values, dtype=np.float64, order="C")
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise ModelError(f"{what} is not a rectangular array of real numbers") from None

@@ -43,8 +43,6 @@ class GaussianNode:
             if slopes:
                 raise ModelError(f"node {name!r} has weights in both `parents` and `weights`")
             slopes = _finite([*parents.values()], f"the weights of {name!r}", "finite numbers", 1)
-        elif isinstance(parents, set | frozenset) and len(parents) > 1:
-            raise ModelError(f"the parents of {name!r} are a set, which has no order for weights")
         parents = name_list(parents, f"the parents of {name!r}", ModelError)
         if len(slopes) != len(parents):
             raise ModelError(

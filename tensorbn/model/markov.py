@@ -37,8 +37,8 @@ class MarkovNetwork(DiscreteModel[MarkovNode]):
         variables: Mapping[str, Iterable[object]],
         factors: Iterable[tuple[Iterable[str], ArrayLike]],
     ) -> None:
-        if not isinstance(variables, Mapping):
-            raise ModelError("the variables of a MarkovNetwork map each name to its states")
+        if not isinstance(variables, Mapping) or not isinstance(factors, Iterable):
+            raise ModelError("a MarkovNetwork takes a mapping of names to states, and its factors")
         super().__init__(
             MarkovNode(str(name), name_list(states, f"the states of {name!r}", ModelError))
             for name, states in variables.items()

@@ -71,7 +71,7 @@ def _normalise(table: np.ndarray, name: str) -> None:
     sums = rows.sum(axis=1) if rows.min() >= 0 and rows.max() <= 2 else _sums_or_nan(rows)
     errors = np.abs(sums - 1)
     worst = errors.max()
-    slack = max(ROUNDING, ROUNDING_PER_STATE * states) + 1e-12
+    slack = min(max(ROUNDING, ROUNDING_PER_STATE * states), 0.5) + 1e-12
     if not worst <= slack:
         row = int(np.argmin(errors <= slack))
         index = tuple(map(int, np.unravel_index(row, table.shape[:-1])))

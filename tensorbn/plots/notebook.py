@@ -8,9 +8,10 @@ import numpy as np
 
 from ..design.result import DesignResult
 from ..graph.almond import AlmondTree
-from ..inference.normals import GaussianPosterior
+from ..inference.gaussian.normals import GaussianPosterior
 from ..inference.posterior import Posterior
 from ..model.base import DirectedModel, DiscreteModel, Model
+from ..wording import counted
 from . import words
 from .summaries import Summary, target_label
 
@@ -105,7 +106,7 @@ def result_html(result: DesignResult) -> str:
 
 
 def _left_out(count: int, noun: str) -> list[str]:
-    return [f"{words.count(count, f'more {noun}')} not shown."] if count > 0 else []
+    return [f"{counted(count, f'more {noun}')} not shown."] if count > 0 else []
 
 
 def _titled(title: str, tables: str, remarks: list[str]) -> str:

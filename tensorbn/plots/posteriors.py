@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from ..errors import ArgumentError
-from ..inference.normals import GaussianPosterior
+from ..inference.gaussian.normals import GaussianPosterior
 from ..inference.posterior import Posterior
 from . import words
 from .canvas import BLUE, FAINT, GREY, INK, POINTS, SHADES, Sheet, text_width, write

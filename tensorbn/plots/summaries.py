@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..inference.posterior import Posterior, Target
+from ..wording import counted
 from . import words
 
 MOST_STATES = 12
@@ -39,8 +40,8 @@ class Summary:
 
     @property
     def title(self) -> str:
-        rows = f" in {words.count(len(self.answered), 'row')}" if self.is_batch else ""
-        return f"Posteriors of {words.count(len(self._post), 'target')}{rows}"
+        rows = f" in {counted(len(self.answered), 'row')}" if self.is_batch else ""
+        return f"Posteriors of {counted(len(self._post), 'target')}{rows}"
 
     @property
     def remarks(self) -> list[str]:
@@ -48,7 +49,7 @@ class Summary:
         if not self.is_batch:
             remarks.append(f"Log evidence {words.figure(round(float(post.log_evidence), 12))}.")
         if unanswered := int((~self.answered).sum()):
-            remarks.append(f"No answer in {words.count(unanswered, 'row')}.")
+            remarks.append(f"No answer in {counted(unanswered, 'row')}.")
         return remarks + words.approximation(post)
 
     @property

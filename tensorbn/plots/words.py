@@ -1,6 +1,5 @@
 """The words that pictures and tables share."""
 
-import math
 import re
 from collections.abc import Iterable, Sequence
 
@@ -10,14 +9,9 @@ from ..design.result import DesignResult
 from ..graph.almond import AlmondTree
 from ..inference.posterior import Posterior
 from ..model.base import DirectedModel, DiscreteModel, Model
+from ..wording import UNCERTAINTIES, at_least, counted, printable
 
 LONGEST_NAME = 32
-MEASURES = {
-    "variance": "variance",
-    "entropy": "entropy (bits)",
-    "error": "expected errors",
-    "joint_entropy": "joint entropy (bits)",
-}
 
 
 def label(name: str, longest: int = LONGEST_NAME) -> str:
@@ -25,7 +19,7 @@ def label(name: str, longest: int = LONGEST_NAME) -> str:
 
     A long name loses its middle, since names of one family differ at either end.
     """
-    text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in name)
+    text = printable(name)
     end = longest // 3
     return text if len(text) <= longest else f"{text[: longest - end - 1]}…{text[-end:]}"
 
@@ -39,10 +33,6 @@ def labels(names: Sequence[str], most: int) -> str:
 def in_order(names: Iterable[str]) -> list[str]:
     """Sorted as people count: S2 before S10."""
     return sorted(names, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(12), name), name))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def figure(value: float) -> str:
@@ -60,14 +50,14 @@ def percent(share: float) -> str:
 def network_title(net: Model) -> str:
     if isinstance(net, DirectedModel):
         kind = "Bayesian" if isinstance(net, DiscreteModel) else "Gaussian"
-        links = count(sum(len(node.parents) for node in net.nodes), "arc")
+        links = counted(sum(len(node.parents) for node in net.nodes), "arc")
     else:
-        kind, links = "Markov", count(len(net.scopes), "factor")
-    return f"{kind} network: {count(len(net), 'node')}, {links}"
+        kind, links = "Markov", counted(len(net.scopes), "factor")
+    return f"{kind} network: {counted(len(net), 'node')}, {links}"
 
 
 def almond_title(tree: AlmondTree) -> str:
-    parts = count(len(tree.cliques), "clique"), count(len(tree.almonds), "almond")
+    parts = counted(len(tree.cliques), "clique"), counted(len(tree.almonds), "almond")
     return f"Almond tree: {', '.join(parts)}, width {tree.width}"
 
 
@@ -84,7 +74,7 @@ def measure(result: DesignResult) -> str:
     if result.problem is None:
         return "uncertainty"
     name = result.problem.measure
-    return MEASURES[name] if isinstance(name, str) else "expected regret"
+    return UNCERTAINTIES[name if isinstance(name, str) else "payoffs"]
 
 
 def design_title(result: DesignResult, most: int) -> str:
@@ -94,6 +84,4 @@ def design_title(result: DesignResult, most: int) -> str:
 def assurance(result: DesignResult) -> str:
     if result.optimal:
         return "Proved best."
-    # Rounded down, so that the guarantee stays true.
-    share = math.floor(result.guarantee * 1000) / 1000
-    return f"Not proved best: at least {share:.1%} of the best possible gain."
+    return f"Not proved best: at least {at_least(result.guarantee)} of the best possible gain."

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
+from .. import clock
 from ..graph.almond import RootedTree
 from .costs import USUAL_ROWS, step_seconds
 
@@ -144,7 +145,10 @@ class Pairing:
 
         costs = {product: seconds(*pair, entries[product]) for product, pair in factors.items()}
         start, saved = sum(costs.values()), (nodes[:], varies[:], dict(factors))
-        budget = min(ROTATION_SHARE * 3 * start * self._rows, LONGEST_ROTATION) / ROTATION_SECONDS
+        budget = (
+            min(ROTATION_SHARE * 3 * start * self._rows, clock.affordable(LONGEST_ROTATION))
+            / ROTATION_SECONDS
+        )
         budget, tried = min(budget, MOST_SWEEPS * len(factors)), 0
         while tried < budget:
             heat = HOTTEST * max(0.0, 1 - 1.25 * tried / budget) ** 2

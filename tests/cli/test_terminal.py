@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tensorbn.cli import progress, terminal
+from tensorbn.wording import at_least
 
 
 def test_control_characters_are_spelt_out(capsys):
@@ -25,7 +26,7 @@ def test_json_is_strict(capsys):
 
 
 def test_a_guarantee_is_never_rounded_up():
-    assert [terminal.at_least(share) for share in (0.99999, 0.99, 1)] == ["99.9%", "99%", "100%"]
+    assert [at_least(share) for share in (0.99999, 0.99, 1)] == ["99.9%", "99%", "100%"]
 
 
 def test_short_work_shows_no_progress(capsys):

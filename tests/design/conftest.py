@@ -1,6 +1,7 @@
 import pytest
 
-from tensorbn.design import proof, regions, search
+from tensorbn.design.search import proof, rounds
+from tensorbn.design.values import regions
 
 
 @pytest.fixture
@@ -17,8 +18,8 @@ def route(request, monkeypatch, small_regions):
     if request.param != "as chosen":
         by_bounds = request.param == "by bounds"
         monkeypatch.setattr(proof, "FEW_DESIGNS", 1)
-        monkeypatch.setattr(search, "FEW_DESIGNS", 0)
-        monkeypatch.setattr(search, "SETTLING_ROUNDS", 0)
+        monkeypatch.setattr(rounds, "FEW_DESIGNS", 0)
+        monkeypatch.setattr(rounds, "SETTLING_ROUNDS", 0)
         monkeypatch.setattr(proof, "is_local", lambda standings: by_bounds)
         monkeypatch.setattr(proof, "typical_seconds", lambda standings: 0.001)
         if not by_bounds:

@@ -73,3 +73,10 @@ def test_noiseless_copies_count_once():
         tb.DesignProblem(net, ["b"], ["a"], "entropy")
     with pytest.raises(tb.Error, match="needs discrete targets"):
         tb.DesignProblem(net, ["b"], ["t"], "error")
+
+
+def test_a_vague_prior_does_not_make_all_designs_tie():
+    readings = [tb.GaussianNode(f"v{v}", variance=v, parents={"t": 1}) for v in (100, 2, 1)]
+    net = tb.GaussianNetwork([tb.GaussianNode("t", variance=1e12), *readings])
+    result = tb.DesignProblem(net, net.names[1:], ["t"]).solve(size=1, top=3)
+    assert [result.value, *dict(result.runners_up).values()] == pytest.approx([1, 2, 100])

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import tensorbn as tb
-from tensorbn.design import clock, race, search
+from tensorbn import clock
+from tensorbn.design.search import race, rounds
 from tests.design.problems import Case
 from tests.design.test_values import basin
 
@@ -85,8 +86,8 @@ def test_claims_are_true_wherever_a_search_is_interrupted(seed, route, monkeypat
 @pytest.mark.parametrize("seed", range(15))
 def test_claims_are_true_when_no_design_can_be_valued(seed, route, monkeypatch):
     monkeypatch.setattr(race, "LONGEST_EXACT", -1)
-    monkeypatch.setattr("tensorbn.design.solver.FINAL_SECONDS", -1)
-    monkeypatch.setattr("tensorbn.design.chain.MOST_ENTRIES", 200)
+    monkeypatch.setattr("tensorbn.design.search.solver.FINAL_SECONDS", -1)
+    monkeypatch.setattr("tensorbn.design.values.chain.MOST_ENTRIES", 200)
     case = Case(seed)
     for method in ("optimal", "greedy", "exchange"):
         assert_true_claims(case, case.problem.solve(size=3, method=method), case.allowed(size=3))
@@ -94,7 +95,7 @@ def test_claims_are_true_when_no_design_can_be_valued(seed, route, monkeypatch):
 
 def test_a_diagram_that_grows_too_wide_is_settled_instead(monkeypatch):
     expected = basin().solve(size=4)
-    monkeypatch.setattr(search, "MOST_ENTRIES", 12_000)
+    monkeypatch.setattr(rounds, "MOST_ENTRIES", 12_000)
     result = basin().solve(size=4)
     assert result.optimal and result.design == expected.design
 
@@ -245,3 +246,39 @@ def test_reference_problems(data):
         for method in {"greedy", "exchange"} & case.keys():
             value = problem.solve(size=case["size"], method=method).value
             assert value == pytest.approx(case[method], rel=1e-6), (case["name"], method)
+
+
+def naive_bayes(hits, prior=0.5):
+    tests = [tb.Node(f"t{i}", [0, 1], [[p, 1 - p], [1 - p, p]], ["c"]) for i, p in enumerate(hits)]
+    net = tb.Network([tb.Node("c", [0, 1], [1 - prior, prior]), *tests])
+    return net, net.names[1:], ["c"]
+
+
+def test_outcomes_that_say_the_same_are_merged_when_too_many():
+    result = tb.DesignProblem(*naive_bayes([0.7] * 40), "error").solve(size=31)
+    wrong = sum(math.comb(31, k) * 0.7**k * 0.3 ** (31 - k) for k in range(16))
+    assert result.optimal and not result.exact and result.value == approx(wrong)
+
+
+@pytest.mark.parametrize("method", ["greedy", "exchange"])
+def test_heuristics_go_on_when_their_options_are_too_costly_to_value(method, monkeypatch):
+    monkeypatch.setattr("tensorbn.design.search.heuristics.PATIENCE", 0)
+    problem = tb.DesignProblem(*naive_bayes(np.linspace(0.55, 0.7, 60)))
+    result = problem.solve(size=30, method=method)
+    assert result.design == problem.candidates[30:] and not result.exact
+    assert result.value < problem.evaluate([result.design[-18:]])[0]
+
+
+def test_a_budget_for_nearly_everything_looks_only_at_full_designs():
+    net, names, targets = naive_bayes(np.linspace(0.55, 0.7, 16))
+    problem = tb.DesignProblem(net, names, targets, costs=dict.fromkeys(names, 1))
+    for budget in (15, 100):
+        result = problem.solve(budget=budget)
+        assert result.optimal and result.design == names[-budget:] and result.evaluated <= 16
+
+
+def test_the_entropy_of_a_rare_target_keeps_its_digits():
+    problem = tb.DesignProblem(*naive_bayes([0.501, 0.502, 0.503, 0.504], 1e-12), "entropy")
+    result = problem.solve(size=1, top=4)
+    assert [result.design, *dict(result.runners_up)] == [("t3",), ("t2",), ("t1",), ("t0",)]
+    assert result.gain == pytest.approx(1e-12 * 0.008 * math.log2(0.504 / 0.496), rel=1e-6)

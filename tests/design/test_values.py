@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import tensorbn as tb
-from tensorbn.design import entropy, outcomes, problem
+from tensorbn.design import problem
+from tensorbn.design.values import entropy, outcomes
 from tests.design.problems import Case
 from tests.oracle import design_value, subsets
 
@@ -100,6 +101,9 @@ def test_a_costly_joint_entropy_is_bounded_and_its_gain_exact(listed, monkeypatc
     names = [name for name in net if name[0] == "S"]
     monkeypatch.setattr(entropy, "LISTED_SECONDS", 0)
     monkeypatch.setattr(entropy, "BOUNDED_OUTCOMES", listed)
+    monkeypatch.setattr(entropy, "BOUNDED_SECONDS", 0.05)
+    monkeypatch.setattr(outcomes, "ROW_SECONDS_PER_NODE", 1e-4)
+    monkeypatch.setattr(outcomes.Calibrated, "seconds", lambda self, nodes: 1e-3)
     values = {d: design_value(net, d, names, "joint_entropy") for d in subsets(names, [0, 2])}
     prior = values.pop(())
     result = tb.DesignProblem(net, names, measure="joint_entropy").solve(size=2)

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import tensorbn as tb
-from tensorbn.design import listing
 from tensorbn.design.question import Question
+from tensorbn.design.search import listing
 from tests.design.test_values import basin
 from tests.oracle import random_codes
 
@@ -82,7 +82,7 @@ def test_an_engine_maps_over_the_partitions_of_a_dask_frame(client):
 
 def test_a_dask_cluster_that_loses_a_worker(client, expected, monkeypatch):
     assert summary(basin().solve(**OPTIONS, executor=client)) == expected
-    monkeypatch.setattr("tensorbn.design.standings.REPORT_SECONDS", 0)
+    monkeypatch.setattr("tensorbn.design.search.standings.REPORT_SECONDS", 0)
     victims = list(client.run(os.getpid).values())[:1]
 
     def kill(state):

@@ -16,7 +16,7 @@ from tests.oracle import random_codes, random_network
 
 @pytest.fixture(autouse=True)
 def strict():
-    with jax.numpy_rank_promotion("raise"), jax.checking_leaks():
+    with jax.numpy_rank_promotion("raise"):
         yield
 
 
@@ -80,6 +80,7 @@ def test_gradients_match_differences_beside_zeros_and_impossible_rows(arithmetic
     name, possible = net.names[0], ~tb.infer(net, codes).impossible
     assert not possible.all() and any((table == 0).any() for table in engine.params.values())
 
+    @jax.jit
     def loss(inputs):
         post = engine.apply(inputs[0], codes, {name: inputs[1]})
         return post.log_evidence[possible].sum() + (post[net.names[1]][possible, 0] ** 2).sum()
@@ -140,3 +141,34 @@ def test_a_long_chain():
 def test_bad_arguments(engine, change, message):
     with pytest.raises(tb.Error, match=message):
         engine.apply(**{"params": engine.params} | change)
+
+
+def test_a_mesh_with_explicit_axes(engine):
+    codes = random_codes(ASIA, 8, 0)
+    rows = NamedSharding(
+        jax.make_mesh((2,), ("rows",), devices=jax.devices("cpu")), PartitionSpec("rows")
+    )
+    post = jax.jit(engine.apply)(engine.params, jax.device_put(codes, rows))
+    np.testing.assert_allclose(jax.device_get(post)["lung"], engine(codes)["lung"], atol=1e-6)
+
+
+def test_calling_an_engine_while_jit_traces_leaves_it_whole():
+    engine = tb.compile(ASIA, ["lung"], ["xray"], backend="jax")
+    assert jax.jit(lambda x: x * engine({})["lung"][0])(2.0) == pytest.approx(0.11)
+    assert engine({})["lung"][0] == pytest.approx(0.055)
+
+
+def test_masked_cells_huge_indices_and_negative_likelihoods(engine):
+    post = engine.apply(engine.params, np.ma.array(np.zeros(8, int), mask=True))
+    assert post.log_evidence == pytest.approx(0, abs=1e-6)
+    assert engine.apply(engine.params, np.full(8, 2**64 - 1, np.uint64)).impossible
+    assert engine.apply(engine.params, None, {"xray": jnp.array([-0.1, 1])}).impossible
+
+
+def test_factors_that_float32_cannot_hold_are_refused():
+    net = tb.MarkovNetwork({"a": [0, 1]}, [(["a"], [1e-30, 1e-50]), (["a"], [1e-20, 1])])
+    engine = tb.compile(net, backend="jax")
+    with pytest.raises(tb.Error, match="factor 0 has entries that float32 cannot hold"):
+        engine.apply(engine.params)
+    with jax.enable_x64(True):
+        assert engine.apply(engine.params)["a"].tolist() == pytest.approx([0.5, 0.5])

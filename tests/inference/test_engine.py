@@ -8,6 +8,7 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tensorbn as tb
@@ -300,3 +301,44 @@ def test_real_networks_agree_with_pyagrum(name, data, tmp_path):
         assert post.log_evidence[row] == pytest.approx(np.log(peer.evidenceProbability()), abs=1e-9)
         for node in net:
             assert post[node][row] == pytest.approx(peer.posterior(node).toarray(), abs=1e-9)
+
+
+def test_labelled_likelihoods_are_matched_by_label():
+    expected = tb.infer(ASIA, {"xray": tb.Likelihood([0.1, 0.9])})["lung"]
+    for values in (
+        {"no": 0.9, "yes": 0.1},
+        pd.Series({"no": 0.9, "yes": 0.1}),
+        pd.Series([0.1, 0.9]),
+    ):
+        assert tb.infer(ASIA, {"xray": tb.Likelihood(values)})["lung"] == pytest.approx(expected)
+
+
+def test_other_forms_of_evidence():
+    engine = tb.compile(ASIA, observed=["xray", "dysp"])
+    masked = np.ma.array([[0, 1]], np.uint8, mask=[[False, True]])
+    for form in (masked, iter([{"xray": "yes"}]), pd.Series({"xray": "yes", "dysp": ""})):
+        assert engine.encode(form).ravel().tolist() == [0, -1]
+    assert engine([])["lung"].shape == (0, 2)
+
+
+def test_slices_are_weighed_in_float64():
+    small = grid(7)
+    factors = [
+        ([small.names[node] for node in scope], t * [1e200, 3e200]) for scope, t in small.factors
+    ]
+    net = tb.MarkovNetwork({node.name: node.states for node in small.nodes}, factors)
+    post = tb.infer(net, dtype="float32", memory_limit=20_000)
+    np.testing.assert_allclose(post.probabilities, tb.infer(net).probabilities, atol=1e-6)
+
+
+def test_the_plans_of_an_engine_share_its_memory_limit():
+    net = grid(12)
+    engine = tb.compile(net, ["5,5"], memory_limit=8e6)
+    tracemalloc.start()
+    for seed in range(4):
+        engine(
+            np.where(np.random.default_rng(seed).random(144) < 0.7, random_codes(net, 1500, 0), -1)
+        )
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 8e6 + 4e6  # The second part is for the plans themselves.

@@ -3,6 +3,7 @@ import pytest
 from scipy.stats import chi2
 
 import tensorbn as tb
+from tests.graph.test_almond import grid
 from tests.oracle import as_case, joint, random_codes, random_markov, random_network
 
 
@@ -62,3 +63,10 @@ def test_the_seed_alone_fixes_the_draws():
     assert np.array_equal(draws, tb.sample(net, 30_000, case, seed=1, threads=3))
     assert not np.array_equal(draws, tb.sample(net, 30_000, case, seed=2))
     assert tb.sample(net, 0).shape == (0, len(net))
+
+
+def test_rows_of_a_batch_that_is_too_wide_are_drawn_one_by_one():
+    net = grid(24)
+    codes = np.where(np.arange(len(net)) % 2 == [[0], [1]], 1, -1)
+    draws = tb.sample(net, 3, codes)
+    assert (draws[0, :, ::2] == 1).all() and (draws[1, :, 1::2] == 1).all() and draws.min() == 0

@@ -33,7 +33,7 @@ def test_a_network_is_immutable_and_pickles():
         ({"parents": ["a", "b"], "weights": [1]}, "2 parents and 1 weights"),
         ({"parents": {"a": "heavy"}}, "weights of 'x'"),
         ({"parents": {"a": 1}, "weights": [1]}, "both"),
-        ({"parents": {"a", "b"}, "weights": [1, 2]}, "no order"),
+        ({"parents": {"a", "b"}, "weights": [1, 2]}, "order matters"),
         ({"parents": "a", "weights": [1]}, "not one string"),
     ],
 )

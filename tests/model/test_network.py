@@ -28,6 +28,8 @@ def child(table, parents=("a",), name="b"):
         (lambda: tb.Network([COIN, COIN]), "'a' is repeated"),
         (lambda: tb.Network([COIN, child(np.eye(2), ["A"])]), "parents of 'b'; did you mean 'a'"),
         (lambda: tb.Network([child(np.eye(2), ["b"], "a"), child(np.eye(2))]), "cycle: 'a' -> 'b'"),
+        (lambda: tb.Node("b", {"x", "y"}, [0.9, 0.1]), "not a set"),
+        (lambda: tb.Node("b", range(3000), np.zeros(3000)), "sums to 0"),
         (lambda: tb.Network([]), "at least one node"),
         (lambda: tb.MarkovNetwork({"a": [0, 1]}, [(["a"], [1, -1])]), "none negative"),
         (lambda: tb.MarkovNetwork({"a": [0, 1]}, [(["a"], [1, 1, 1])]), r"shape \(3,\)"),

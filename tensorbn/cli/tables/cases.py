@@ -12,9 +12,10 @@ from ...errors import ArgumentError, unknown
 from ...inference.evidence import UNOBSERVED, code_dtype
 from ...inference.frames import Spellings, column_codes, column_nodes
 from ...model.base import DiscreteModel
+from ...wording import counted
 from ..progress import Progress
 from ..queries import Query
-from ..terminal import counted, note
+from ..terminal import note
 from .delimited import Block
 from .reading import Table, distinct, naming, open_table
 from .writing import block_rows, write_table

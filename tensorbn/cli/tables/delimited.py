@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...errors import FormatError
-from ..terminal import counted, note
+from ...wording import counted
+from ..terminal import note
 from .formulas import unguarded
 
 DELIMITERS = "\t;,|"

@@ -15,7 +15,7 @@ from pyarrow import csv as arrow_csv
 
 from ...errors import FormatError
 from ...formats.atomic import atomic
-from ..terminal import printable
+from ...wording import printable
 from .formulas import guarded
 from .reading import PARQUET, distinct
 

@@ -1,0 +1,1 @@
+"""Approximate inference, for networks too wide to compile. It runs only when asked for."""
