@@ -16,14 +16,10 @@ from .errors import (
 )
 from .formats import load, load_evidence, save
 from .graph.almond import AlmondTree, almond_tree
-from .graph.separation import d_separated
 from .inference.api import compile, infer
 from .inference.engine import Engine
 from .inference.evidence import Likelihood
 from .inference.posterior import Posterior
-from .model.dynamic import unroll
-from .model.gaussian import GaussianNetwork, GaussianNode
-from .model.interop import from_pgmpy, from_pyagrum
 from .model.markov import MarkovNetwork
 from .model.network import Network, Node
 
@@ -31,12 +27,22 @@ if TYPE_CHECKING:
     from .design.measures import Payoffs
     from .design.problem import DesignProblem
     from .design.result import DesignResult
+    from .graph.separation import d_separated
     from .inference.explanation import Explanation, most_probable
     from .inference.sampling import sample
+    from .model.dynamic import unroll
+    from .model.gaussian import GaussianNetwork, GaussianNode
+    from .model.interop import from_pgmpy, from_pyagrum
     from .plots import plot
 else:
     # These load at first use, so that a script that only infers starts sooner.
     _LATER = {
+        "from_pgmpy": ".model.interop",
+        "from_pyagrum": ".model.interop",
+        "GaussianNetwork": ".model.gaussian",
+        "GaussianNode": ".model.gaussian",
+        "unroll": ".model.dynamic",
+        "d_separated": ".graph.separation",
         "Payoffs": ".design.measures",
         "DesignProblem": ".design.problem",
         "DesignResult": ".design.result",

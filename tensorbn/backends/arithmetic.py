@@ -14,8 +14,9 @@ Array = Any
 """A NumPy or a JAX array."""
 Contract = Callable[[Program, Step, Any, Any], Any]
 
+FEW_MATRICES = 64
 SMALLEST_MATMUL = 32
-"""Multiply-adds from which one matrix product is worth its call."""
+"""A step is matrix products if they are this few, or each has this many multiply-adds."""
 LARGEST_BROADCAST = 1 << 18
 """Entries of a broadcast product above which it is summed in parts."""
 
@@ -65,12 +66,17 @@ def ungrouped(program: Program, step: Step, tensor: Array) -> Array:
 def sum_product(program: Program, step: Step, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """A step on plain numbers in NumPy, for programs that run once."""
     _, _, out, shared, left_only, right_only, summed = step
-    if not program.varies[out] and (
-        not shared or program.size(left_only + right_only + summed) >= SMALLEST_MATMUL
-    ):
-        left = grouped(program, step.left, left, shared, left_only, summed)[..., 0]
-        right = grouped(program, step.right, right, shared, summed, right_only)[..., 0]
-        return (left @ right if summed else left * right).reshape(program.shape(out))
+    if not program.varies[out]:
+        count, terms = program.size(shared), program.size(summed)
+        if count <= FEW_MATRICES or program.entries[out] * terms >= SMALLEST_MATMUL * count:
+            ours, theirs = program.axes[step.left].index, program.axes[step.right].index
+            left = left.transpose([*map(ours, shared + left_only + summed)]).reshape(
+                count, -1, terms
+            )
+            right = right.transpose([*map(theirs, shared + summed + right_only)]).reshape(
+                count, terms, -1
+            )
+            return (left @ right if summed else left * right).reshape(program.shape(out))
     # Many small products: the shared nodes make the long, inner loop.
     left = grouped(program, step.left, left, summed, left_only, (), shared)
     right = grouped(program, step.right, right, summed, (), right_only, shared)

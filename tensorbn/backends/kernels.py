@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from functools import partial
-from string import ascii_letters as LETTERS
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from ..program.program import Axes, Program, Step
 ROWS = (-1,)
 """The axis of the rows, as a group of axes."""
 
+LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 LOOPED_MATMUL = 1024
 """Multiply-adds from which a call per matrix is cheaper than a copy into one large matrix."""
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..backends.arithmetic import Array
 from ..errors import ArgumentError
 
 MEASURES = ("variance", "entropy", "error", "joint_entropy")
@@ -79,40 +78,46 @@ class Loss:
             rows = slice(start, start := start + states * len(run))
             self._runs.append((rows, run, np.array([target.weight for target in run])))
 
-    def __call__(self, q: Array) -> Array:
-        """From (the states of all targets, outcomes) to (outcomes,)."""
-        mass = q[: self.targets[0].states].sum(axis=0) if self.targets else q[0]
+    def __call__(self, q: np.ndarray, scratch: np.ndarray | None = None) -> np.ndarray:
+        """From (the states of all targets, outcomes) to (outcomes,).
+
+        A loop passes `scratch`, of the same shape: some allocators, such as that of a Dask worker,
+        give every large temporary back to the system.
+        """
         if not self.targets:
-            return -_x_log_x(mass)
-        total = 0
+            return -_x_log_x(q[0])
+        scratch = np.empty(q.shape) if scratch is None else scratch
+        mass, total = q[: self.targets[0].states].sum(axis=0), np.zeros(q.shape[1])
         for rows, run, weights in self._runs:
             block = q[rows].reshape(len(run), run[0].states, -1)
             if self.measure == "entropy":
-                total -= weights.repeat(run[0].states) @ _x_log_x(q[rows])
+                total -= weights.repeat(run[0].states) @ _x_log_x(q[rows], scratch[rows])
             elif self.measure == "payoffs":
                 for target, joint in zip(run, block, strict=True):
                     total += target.weight * (target.regrets @ joint).min(axis=0)
             else:
-                total += weights @ _over_pairs(block, *PAIRINGS[self.measure])
+                spare = scratch[rows].reshape(run[0].states, len(run), -1)
+                total += weights @ _over_pairs(block, *PAIRINGS[self.measure], spare)
         if self.measure == "entropy":
             return total + sum(target.weight for target in self.targets) * _x_log_x(mass)
         return total / np.maximum(mass, SMALLEST) if self.measure == "variance" else total
 
 
-def _x_log_x(values: Array) -> Array:
-    logs = np.log2(values + SMALLEST)
-    logs *= values
-    return logs
+def _x_log_x(values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    logs = np.add(values, SMALLEST, out=out)
+    return np.multiply(np.log2(logs, out=logs), values, out=logs)
 
 
-def _split_entropy(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _split_entropy(first: np.ndarray, second: np.ndarray, out: np.ndarray) -> np.ndarray:
     """The mass times the entropy of telling two parts apart, in bits."""
     small, large = np.minimum(first, second), np.maximum(first, second)
     odds = small / np.maximum(large, SMALLEST)
-    return (small + large) * np.log1p(odds) / np.log(2) - small * np.log2(odds + SMALLEST)
+    return np.subtract(
+        (small + large) * np.log1p(odds) / np.log(2), small * np.log2(odds + SMALLEST), out
+    )
 
 
-PAIRINGS = {
+PAIRINGS: dict[str, tuple[Any, Any]] = {
     "variance": (np.multiply, np.add),
     "error": (np.minimum, np.maximum),
     "rare_entropy": (_split_entropy, np.add),
@@ -120,13 +125,13 @@ PAIRINGS = {
 """The last is the entropy by a slower formula, which keeps its digits when it is tiny."""
 
 
-def _over_pairs(block: Array, pair: Any, merge: Any) -> Array:
+def _over_pairs(block: np.ndarray, pair: Any, merge: Any, spare: np.ndarray) -> np.ndarray:
     """Σ pair(all earlier states merged, this state), which subtracts nothing and so is exact.
 
     With products and sums it is (m² - Σq²) / 2; with minima and maxima, m - max q.
     """
-    earlier, total = block[:, 0], pair(block[:, 0], block[:, 1])
+    earlier, total = block[:, 0], pair(block[:, 0], block[:, 1], out=spare[0])
     for state in range(2, block.shape[1]):
-        earlier = merge(earlier, block[:, state - 1])
-        total += pair(earlier, block[:, state])
+        earlier = merge(earlier, block[:, state - 1], out=spare[1])
+        total += pair(earlier, block[:, state], out=spare[2])
     return total

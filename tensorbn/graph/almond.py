@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..model.base import Model
 from .elimination import Elimination, best_elimination, moral_graph
@@ -10,8 +11,7 @@ DISPLAYED_ROWS = 1000
 """`almond_tree` searches for an order as hard as inference on this many rows would."""
 
 
-@dataclass(frozen=True)
-class RootedTree:
+class RootedTree(NamedTuple):
     """An almond tree over node positions. Vertex 0 is the root, and parents come first."""
 
     vertices: list[frozenset[int]]

@@ -6,8 +6,7 @@ from typing import Any
 from ..arguments import amount, one_of, whole_number
 from ..backends.resources import Resources
 from ..errors import ArgumentError
-from ..model.base import Model
-from ..model.gaussian import GaussianNetwork
+from ..model.base import DiscreteModel, Model
 from .engine import Engine
 
 CACHED_ENGINES = 8
@@ -117,7 +116,7 @@ def _engine(
     net: Any, targets: Any, observed: Any, resources: Resources, method: str, **options: Any
 ) -> Any:
     """The engine for a kind of model and a method. Only the usual one is imported beforehand."""
-    if isinstance(net, GaussianNetwork):
+    if not isinstance(net, DiscreteModel):
         if method != "exact":
             raise ArgumentError(
                 f"method={method!r} is for discrete networks; a Gaussian one is answered exactly"

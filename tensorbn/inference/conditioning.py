@@ -24,6 +24,14 @@ def needed_memory(plan: Plan) -> int:
     return FLOAT64.itemsize * (plan.program.row_memory + plan.program.fixed_memory)
 
 
+def fits(plan: Plan, resources: Resources) -> bool:
+    # Most plans are so far below the limit that a rough count settles it.
+    return (
+        64 * sum(plan.program.entries) <= resources.memory
+        or needed_memory(plan) <= resources.memory
+    )
+
+
 def too_large(plan: Plan, resources: Resources, needed: int = 0) -> TooLargeError:
     size = byte_size(min(needed or needed_memory(plan), 1e300))
     sampling = " or method='sampling'" if isinstance(plan.model, DirectedModel) else ""
@@ -44,7 +52,7 @@ class Conditioned:
         self.cut: list[int] = []
         self._assignments = 1
         sliced = plan
-        while needed_memory(sliced) > resources.memory:
+        while not fits(sliced, resources):
             if (node := _heaviest_node(sliced)) is None:
                 raise too_large(plan, resources)
             self._assignments *= plan.model.sizes[node]

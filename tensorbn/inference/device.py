@@ -17,6 +17,8 @@ from .runners import FLOAT64, BatchRunner, cached_rows
 
 PADDING = 32
 """Each size of chunk is compiled, so sizes are this factor apart."""
+FUSED_STEP_SECONDS = 4e-6
+"""Compiled steps have no calls to repay, so on a processor their chunks can be smaller."""
 ACCELERATOR_BYTES = 1 << 30
 MOST_ACCELERATOR_ROWS = 1 << 18
 """An accelerator has no cache to fit, and wants chunks that keep all its cores busy."""
@@ -25,7 +27,7 @@ MOST_ACCELERATOR_ROWS = 1 << 18
 def device_rows(program: Program, dtype: np.dtype, device: jax.Device) -> int:
     """The rows in a chunk that suits the device: a power of two."""
     if device.platform == "cpu":
-        return cached_rows(program, dtype)
+        return cached_rows(program, dtype, FUSED_STEP_SECONDS)
     fitting = ACCELERATOR_BYTES // (dtype.itemsize * program.row_memory)
     return 1 << int(math.log2(max(1, min(fitting, MOST_ACCELERATOR_ROWS))))
 
@@ -44,11 +46,11 @@ class DeviceRunner(BatchRunner):
         self._constants = sorted(slot for slot in read if not program.varies[slot])
         self._pass = jax.jit(self._traced)
 
-    def preferred_rows(self) -> int:
+    def preferred_rows(self, threaded: bool) -> int:
         return device_rows(self.plan.program, self.dtype, self.device)
 
     def chunk_rows(self, rows: int) -> int:
-        size = self.largest_chunk
+        size = self.largest_chunk(self.resources.threads)
         while size // PADDING >= rows:
             size //= PADDING
         return size

@@ -11,7 +11,7 @@ from ..backends.arithmetic import Array
 from ..backends.resources import Resources, check_result_fits
 from ..errors import ArgumentError, ImpossibleEvidenceError, byte_size, listing
 from ..model.base import DirectedModel, DiscreteModel
-from .conditioning import Conditioned, needed_memory
+from .conditioning import Conditioned, fits
 from .evidence import UNOBSERVED, Encoder, Evidence
 from .plan import Plan
 from .posterior import Layout, Posterior, Target
@@ -93,8 +93,11 @@ class Engine:
 
     def _runner(self, plan: Plan) -> Callable[[Evidence], Answers]:
         if plan.runner is None:
-            fits = needed_memory(plan) <= self._resources.memory
-            make = _runner_for if fits else partial(Conditioned, runner=_runner_for)
+            make = (
+                _runner_for
+                if fits(plan, self._resources)
+                else partial(Conditioned, runner=_runner_for)
+            )
             plan.runner = make(plan, self._resources)
         if plan.batched and plan is not self._in_use:
             # The memory limit is the engine's, so only one plan at a time keeps large buffers.

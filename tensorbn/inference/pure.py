@@ -18,7 +18,7 @@ from ..errors import ArgumentError, unknown
 from ..model.base import DirectedModel
 from ..program.tape import Tape
 from ..program.waves import Schedule
-from .conditioning import needed_memory, too_large
+from .conditioning import fits, needed_memory, too_large
 from .device import device_rows
 from .evidence import UNOBSERVED, Encoder, Evidence, Likelihood, as_codes, is_frame, not_observed
 from .plan import Plan, normalised, rescaled, scaled_likelihoods
@@ -45,7 +45,7 @@ class Pure:
     def __init__(
         self, plan: Plan, encoder: Encoder, keys: Sequence[str], resources: Resources
     ) -> None:
-        if needed_memory(plan) > resources.memory:
+        if not fits(plan, resources):
             raise too_large(plan, resources)
         self.plan, self.encoder, self.keys, self.resources = plan, encoder, keys, resources
         alike: dict[tuple[int, ...], list[int]] = {}

@@ -19,8 +19,10 @@ from .plan import Plan, normalised, scaled_likelihoods
 FLOAT64 = np.dtype("float64")
 CACHED_BYTES = 3 << 20
 """A chunk's buffers should stay near the processor..."""
-STEP_SECONDS = 4e-6
-"""...but its average step should take this long, or the calls cost more than the work..."""
+STEP_SECONDS = 12e-6
+THREADED_STEP_SECONDS = 32e-6
+"""...but its average step should take this long, or the calls cost more than the work, and threads
+queue for the interpreter's lock..."""
 LEAST_ROWS = 32
 SPILLED_BYTES = 256 << 20
 """...and it should have this many rows for long inner loops, while they fit in this much."""
@@ -162,27 +164,34 @@ class BatchRunner(Runner):
         with np.errstate(all="ignore"):
             return run(program, inputs, sum_product, steps=steps, keep=True)
 
-    def preferred_rows(self) -> int:
-        return cached_rows(self.plan.program, self.dtype)
+    def preferred_rows(self, threaded: bool) -> int:
+        return cached_rows(
+            self.plan.program, self.dtype, THREADED_STEP_SECONDS if threaded else STEP_SECONDS
+        )
 
-    @cached_property
-    def largest_chunk(self) -> int:
-        fitting = max(1, self.fitting_rows // self.resources.threads)
-        return min(self.preferred_rows(), 1 << int(math.log2(fitting)))
+    def largest_chunk(self, threads: int) -> int:
+        return min(
+            self.preferred_rows(threads > 1),
+            1 << int(math.log2(max(1, self.fitting_rows // threads))),
+        )
 
     def chunk_rows(self, rows: int) -> int:
         """One of few sizes, since each has its own workspace.
 
         A small batch is padded to where the work first outweighs the calls.
         """
-        program = self.plan.program
-        shares = -(-rows // self.threads(rows)) if rows > LEAST_ROWS else rows
-        if rows > 1:
-            shares = max(shares, int(CALL_SECONDS * len(program.row_steps) / program.seconds))
-        return min(self.largest_chunk, 1 << max(0, shares - 1).bit_length())
+        if rows == 1:
+            return 1
+        program, threads = self.plan.program, self.threads(rows)
+        shares = max(
+            -(-rows // threads), int(CALL_SECONDS * len(program.row_steps) / program.seconds)
+        )
+        return min(self.largest_chunk(threads), 1 << (shares - 1).bit_length())
 
     def threads(self, rows: int) -> int:
-        worthwhile = int(rows * self.plan.program.seconds / THREADED_SECONDS)
+        program = self.plan.program
+        seconds = max(THREADED_SECONDS, THREADED_STEP_SECONDS * len(program.row_steps) / 2)
+        worthwhile = int(rows * program.seconds / seconds)
         return max(1, min(self.resources.threads, self.fitting_rows, worthwhile))
 
     def fill(
@@ -218,21 +227,22 @@ class BatchRunner(Runner):
         except (KeyError, IndexError):
             # Idle workspaces of other sizes are kept only while all are small.
             held = sum(rows * len(idle) for rows, idle in list(self._idle.items()))
-            if held + size * self.resources.threads > min(
-                self.fitting_rows, 4 * self.largest_chunk + 4
+            threads = self.resources.threads
+            if held + size * threads > min(
+                self.fitting_rows, 2 * threads * self.largest_chunk(threads) + 4
             ):
                 self._idle = {}
             plan = self.plan
             return Workspace(plan.program, self.fixed, plan.fed, plan.answered, size, self.dtype)
 
 
-def cached_rows(program: Program, dtype: np.dtype) -> int:
+def cached_rows(program: Program, dtype: np.dtype, step_seconds: float) -> int:
     """The rows in a chunk that suits a processor's caches: a power of two."""
     row_bytes = dtype.itemsize * program.row_memory
     wanted = max(
         CACHED_BYTES / row_bytes,
         min(
-            max(LEAST_ROWS, STEP_SECONDS * len(program.row_steps) / program.seconds),
+            max(LEAST_ROWS, step_seconds * len(program.row_steps) / program.seconds),
             SPILLED_BYTES / row_bytes,
         ),
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ..backends.resources import Resources
-from .conditioning import needed_memory
+from .conditioning import fits
 from .evidence import UNOBSERVED, Evidence
 from .plan import Plan
 
@@ -51,8 +51,8 @@ class Strategy:
         rows = len(evidence)
         if self._resources.backend == "jax":
             # Every new plan would be compiled, so the general one serves whenever it can.
-            fits = needed_memory(plan := self.general(rows)) <= self._resources.memory
-            yield plan if fits else self.fitted(evidence), EVERY_ROW
+            plan = self.general(rows)
+            yield plan if fits(plan, self._resources) else self.fitted(evidence), EVERY_ROW
             return
         if rows == 1 and self._general not in self._plans:
             # The general plan waits for a second case: another one, if planning takes long.

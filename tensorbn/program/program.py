@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from .costs import USUAL_ROWS, step_seconds
+from .costs import MATMUL_ENTRY, MATMUL_MULTIPLY, USUAL_ROWS, step_seconds
 
 Axes = tuple[int, ...]
 """The node that each axis of a tensor stands for."""
@@ -92,17 +92,19 @@ class Program:
     @cached_property
     def seconds(self) -> float:
         """An estimate of one core's time for one row of a large batch."""
-        entries, varies, batched = self.entries, self.varies, self.varies[self.total]
+        entries, varies = self.entries, self.varies
         if max(entries) > 10**100:
             return math.inf
+        if not varies[self.total]:
+            return 3 * MATMUL_ENTRY * sum(entries) + MATMUL_MULTIPLY * self.multiplies
         return sum(
             step_seconds(
                 entries[left],
                 entries[right],
                 entries[out],
                 entries[out] * self.size(summed),
-                (varies[left], varies[right]) if batched else (True, True),
-                USUAL_ROWS if batched else 1,
+                (varies[left], varies[right]),
+                USUAL_ROWS,
             )
             for left, right, out, _, _, _, summed in self.row_steps
         )

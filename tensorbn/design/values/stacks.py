@@ -12,7 +12,8 @@ from ..measures import Loss, Target
 Axes = tuple[int, ...]
 
 TILE_ENTRIES = 1 << 16
-"""Designs are finished in tiles of this many numbers, which stay in the cache."""
+MOST_OUTCOMES = 1 << 12
+"""Designs are finished in tiles that stay in the cache: this many numbers, and outcomes."""
 
 
 class Stack(NamedTuple):
@@ -123,19 +124,20 @@ def finished(head: Stack, tail: Stack, measure: str, targets: Mapping[int, Targe
         left, right = (_matrices(x.plain[None], x.axes, [node], [], others) for x in (head, tail))
         factors.append((left, right))
     loss = Loss(measure, (*head.targets, *tail.targets, *map(targets.__getitem__, marks)))
-    tile = max(1, TILE_ENTRIES // loss.rows)
+    tile = max(1, min(TILE_ENTRIES // loss.rows, MOST_OUTCOMES))
     across = min(columns, max(math.isqrt(tile), tile // rows))
     down = max(1, tile // across)
-    values = np.empty((rows, columns))
+    values, buffers = np.empty((rows, columns)), np.empty((2, loss.rows * down * across))
     for row, column in itertools.product(range(0, rows, down), range(0, columns, across)):
         part = values[row : row + down, column : column + across]
-        joint, start = np.empty((loss.rows, *part.shape)), 0
+        flat, scratch = buffers[:, : loss.rows * part.size].reshape(2, loss.rows, -1)
+        joint, start = flat.reshape(loss.rows, *part.shape), 0
         for left, right in factors:
             states = slice(start, start := start + max(len(left), len(right)))
             np.matmul(
                 left[:, row : row + down], right[:, column : column + across].mT, joint[states]
             )
-        part[...] = loss(joint.reshape(loss.rows, -1)).reshape(part.shape)
+        part[...] = loss(flat, scratch).reshape(part.shape)
     for axis, stack in ((1, tail), (0, head)):
         values = np.add.reduceat(values, stack.counts.cumsum() - stack.counts, axis)
     return values
