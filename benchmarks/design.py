@@ -3,7 +3,6 @@
 import fnmatch
 import json
 import math
-import time
 
 import numpy as np
 
@@ -25,10 +24,17 @@ def _arguments(problem):
 
 
 def _solved(problem, tolerance):
-    arguments, start = _arguments(problem), time.perf_counter()
-    result = tb.DesignProblem(*arguments).solve(size=problem["size"], tolerance=tolerance)
-    assert result.optimal or tolerance
-    return time.perf_counter() - start, result.value, result.evaluated
+    """Each run builds the problem anew, so nothing is kept from the one before."""
+    arguments, results = _arguments(problem), []
+
+    def solve():
+        results.append(
+            tb.DesignProblem(*arguments).solve(size=problem["size"], tolerance=tolerance)
+        )
+
+    taken = seconds(solve)
+    assert results[0].optimal or tolerance
+    return taken, results[0].value, results[0].evaluated
 
 
 def _peer(problem):

@@ -16,6 +16,6 @@ def _solved(segments):
 
 
 def run(only):
-    measured = (apart(_solved, int(segments)) for segments in only or (500, 1000, 1500, 2000))
+    measured = (apart(_solved, int(segments)) for segments in only or (1000, 1500, 2000))
     rows = ((*found, memory) for found, memory in measured)
     table("Large basins", ["Wells", "Seconds", "Result", "Peak MB"], rows)

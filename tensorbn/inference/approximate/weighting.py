@@ -14,6 +14,7 @@ from ...backends.arithmetic import Array
 from ...backends.portable import collected, compiled, fold, in_chunks, placed, put, sequence
 from ...backends.resources import Resources
 from ...errors import ArgumentError
+from ...model.base import DiscreteModel
 from ...model.network import Network
 from ..evidence import Evidence
 from ..posterior import Posterior
@@ -64,7 +65,7 @@ class WeightingEngine(Approximation):
 
     def __init__(
         self,
-        model: Network,
+        model: DiscreteModel,
         targets: Any,
         observed: Any,
         resources: Resources,
