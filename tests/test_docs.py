@@ -33,7 +33,12 @@ def test_a_page(page, tmp_path, monkeypatch):
         for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M):
             done = subprocess.run(command, shell=True, capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
-            assert not shown.strip() or done.stdout.split() == shown.split()
+            assert not shown.strip() or _words(done.stdout) == _words(shown)
+
+
+def _words(output):
+    """How many designs a proof looks at may differ with the machine's rounding."""
+    return re.sub(r"\d+ designs? evaluated", "", output).split()
 
 
 def test_docstrings():

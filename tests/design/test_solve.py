@@ -282,3 +282,10 @@ def test_the_entropy_of_a_rare_target_keeps_its_digits():
     result = problem.solve(size=1, top=4)
     assert [result.design, *dict(result.runners_up)] == [("t3",), ("t2",), ("t1",), ("t0",)]
     assert result.gain == pytest.approx(1e-12 * 0.008 * math.log2(0.504 / 0.496), rel=1e-6)
+
+
+def test_a_search_that_has_no_room_goes_on_by_listing_when_the_counts_overflow(monkeypatch):
+    monkeypatch.setattr(rounds, "MOST_ENTRIES", 0)
+    monkeypatch.setattr("tensorbn.design.search.proof.typical_seconds", lambda standings: 1e300)
+    result = basin(100).solve(size=20, time_limit=2)
+    assert len(result.design) == 20 and not result.optimal and result.lower_bound < result.value

@@ -68,7 +68,7 @@ def enumerate_all(standings: Standings, workers: Workers) -> None:
     def tasks() -> Iterator[tuple]:
         for size in reversed([size for size in limits.sizes if size]):
             plan = objective.enumeration(size)
-            count = math.ceil(TASK_SECONDS[workers.are_remote] * len(plan) / plan.seconds)
+            count = math.ceil(TASK_SECONDS[workers.are_remote] * plan.job_count / plan.seconds)
             jobs = plan.jobs()
             while part := list(itertools.islice(jobs, count)):
                 yield size, part, standings.top, standings.last, limits.costs, limits.budget

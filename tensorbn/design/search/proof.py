@@ -63,7 +63,7 @@ def prove(standings: Standings, workers: Workers) -> None:
         if search.is_done:
             return
     each, stacked = typical_seconds(standings), enumeration_seconds(standings)
-    seconds = min(stacked, count * each)
+    seconds, is_stacked = min(stacked, count * each), stacked < count * each
     if search:
         # Should the bounds prove weak after all, they take no longer than enumerating would.
         search.refine(seconds)
@@ -73,11 +73,11 @@ def prove(standings: Standings, workers: Workers) -> None:
     if search and search.is_done:
         return
     if search and (
-        (by_bounds and stacked > seconds)
+        (by_bounds and not is_stacked)
         or search.has_at_most(int(min(seconds / each / 2, MOST_LISTED)))
     ):
         search.settle()
-    elif stacked == seconds:
+    elif is_stacked:
         enumerate_all(standings, workers)
     else:
         settle_all(standings, limits.classes, workers, by_bounds)

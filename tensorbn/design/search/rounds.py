@@ -37,7 +37,8 @@ RISE = 0.2
 """A level opens when those below cannot lift the shortest path by this share of the gap."""
 TRIED = 8
 """How many of a round's shortest paths are tried as designs."""
-MOST_ENTRIES = 60_000_000
+MOST_ENTRIES = 120_000_000
+ENTRY_BYTES = 32
 MOST_FAILURES = 2
 """The diagram's largest size, and how many rules of a round may not fit before it is given up."""
 
@@ -98,10 +99,16 @@ class Search:
         while batches and not (self.is_done or self._is_stuck):
             batch = batches.pop()
             room = (
-                MOST_ENTRIES if len(batch) < 4 else max(MOST_ENTRIES // 4, 2 * self.diagram.entries)
+                MOST_ENTRIES if len(batch) < 4 else max(MOST_ENTRIES // 8, 2 * self.diagram.entries)
             )
             try:
-                diagram = self.diagram.refined(batch, standings.ceiling, min(room, MOST_ENTRIES))
+                diagram = self.diagram.refined(
+                    batch,
+                    standings.ceiling,
+                    min(
+                        room, MOST_ENTRIES, self.objective.question.resources.memory // ENTRY_BYTES
+                    ),
+                )
             except TooWide:
                 self._sweeps += room * ENTRY_SECONDS
                 if len(batch) > 1:

@@ -172,7 +172,8 @@ class Enumeration:
     def jobs(self) -> Iterator[Job]:
         return (job._replace(share=share) for job in self._jobs for share in range(job.shares))
 
-    def __len__(self) -> int:
+    @property
+    def job_count(self) -> int:
         return sum(job.shares for job in self._jobs)
 
     def _prepared(self, job: Job) -> list[Stack]:
