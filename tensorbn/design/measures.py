@@ -94,6 +94,7 @@ class Loss:
                 total -= weights.repeat(run[0].states) @ _x_log_x(q[rows], scratch[rows])
             elif self.measure == "payoffs":
                 for target, joint in zip(run, block, strict=True):
+                    assert target.regrets is not None
                     total += target.weight * (target.regrets @ joint).min(axis=0)
             else:
                 spare = scratch[rows].reshape(run[0].states, len(run), -1)
