@@ -94,10 +94,8 @@ class Conditioned:
             soft = evidence[np.full(len(block), row)].likelihoods
             probabilities, logs = self._runner(Evidence(block, soft))
             if (possible := logs > -np.inf).any():
-                before, log_total = (
-                    log_total,
-                    np.logaddexp.reduce(logs, 0, float, initial=log_total),
-                )
+                before = log_total
+                log_total = float(np.logaddexp(before, np.logaddexp.reduce(logs)))
                 mixed *= np.exp(before - log_total)
                 mixed += probabilities[:, possible] @ np.exp(logs[possible] - log_total)
         return Answers(np.where(log_total > -np.inf, mixed, np.nan)[:, None], np.array([log_total]))

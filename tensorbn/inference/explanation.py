@@ -83,10 +83,10 @@ class _Explainer:
         possible = log_evidence > -np.inf
         codes[:, ~possible] = -1
         logs = np.minimum(logs - np.where(possible, log_evidence, np.nan), 0)
-        if evidence.single:
-            codes, logs = codes[:, 0], logs[0]
+        taken: Any = 0 if evidence.single else slice(None)
         names = (self.model.names[node] for node in self.nodes)
-        return Explanation(dict(zip(names, map(np.take, self.labels, codes), strict=True)), logs)
+        labels = map(np.take, self.labels, codes[:, taken])
+        return Explanation(dict(zip(names, labels, strict=True)), logs[taken])
 
     def _maximise(self, plan: Plan, evidence: Evidence) -> list[np.ndarray]:
         walk = prepared(plan, partial(_best_states, nodes=self.nodes), self.resources)

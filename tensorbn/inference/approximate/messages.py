@@ -57,7 +57,7 @@ def factor_graph(factors: Sequence[Factor], starts: np.ndarray) -> FactorGraph:
     plain: list[Factor] = []
     logged: list[Factor] = []
     for scope, table in factors:
-        order = np.argsort(table.shape, kind="stable")
+        order = np.argsort(table.shape, kind="stable").tolist()
         factor = Factor(tuple(scope[axis] for axis in order), table.transpose(order))
         is_safe = table.min() > math.exp(-PLAIN_RANGE / table.ndim)
         (plain if is_safe else logged).append(factor)
