@@ -72,7 +72,7 @@ class Workspace:
             call()
 
     def _size(self, axes: Axes) -> int:
-        return math.prod([self.program.sizes[node] if node >= 0 else self.rows for node in axes])
+        return math.prod(self._shape(axes))
 
     def _shape(self, axes: Axes) -> list[int]:
         return [self.program.sizes[node] if node >= 0 else self.rows for node in axes]

@@ -7,16 +7,14 @@ import click
 
 import tensorbn as tb
 
-from ..design.result import Round
+from ..design.measures import MEASURES
+from ..design.result import METHODS, Round
 from . import options
 from .cluster import cluster_executor
 from .options import AnyNetwork, refuse
 from .progress import Progress
 from .report import proved_share, report, standing
 from .terminal import show, show_json
-
-MEASURES = ["variance", "entropy", "error", "joint_entropy"]
-METHODS = ["optimal", "exhaustive", "greedy", "exchange"]
 
 
 @click.command()

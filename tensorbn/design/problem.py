@@ -19,10 +19,10 @@ from ..inference.api import check_model
 from ..model.base import Model
 from .measures import Payoffs
 from .question import Question
-from .result import DesignResult, Round
+from .result import METHODS, DesignResult, Round
 from .search.limits import Limits
 from .search.listing import all_values
-from .search.solver import METHODS, solve
+from .search.solver import solve
 from .search.standings import Standings
 from .values.discrete import DiscreteObjective
 from .values.entropy import EntropyObjective

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+METHODS = ("optimal", "exhaustive", "greedy", "exchange")
+
 
 class Round(NamedTuple):
     """Where a search stood: the optimum lies between `lower_bound` and `value`."""

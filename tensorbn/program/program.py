@@ -12,6 +12,11 @@ Axes = tuple[int, ...]
 """The node that each axis of a tensor stands for."""
 
 
+def strides(shape: Sequence[int]) -> list[int]:
+    """How far one step along each axis moves in a flat tensor, the last axis fastest."""
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
 class Step(NamedTuple):
     """out[shared, left_only, right_only] = Σ over `summed` of left · right.
 
@@ -51,6 +56,10 @@ class Program:
 
     def size(self, axes: Iterable[int]) -> int:
         return math.prod(map(self.sizes.__getitem__, axes))
+
+    def strides_of(self, axes: Axes) -> dict[int, int]:
+        """Each node's stride in a tensor on `axes`."""
+        return dict(zip(axes, strides([self.sizes[node] for node in axes]), strict=True))
 
     def grouping(self, slot: int, groups: tuple[Axes, ...]) -> tuple[list[int], list[int]]:
         """How to transpose and reshape a slot to an axis for each group, and one for rows."""

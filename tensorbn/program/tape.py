@@ -60,13 +60,11 @@ class Tape:
 
     def _walk(self, step: Step, axes: Axes, rank: int) -> list[tuple[int, int, int, int]]:
         """For each axis: its stride among `axes`, its length, and its strides in the operands."""
-        size = self.program.size
-
-        def stride(node: int, among: Axes) -> int:
-            return size(among[among.index(node) + 1 :]) if node in among else 0
-
-        left, right = self.program.axes[step.left], self.program.axes[step.right]
-        walk = [(stride(n, axes), size([n]), stride(n, left), stride(n, right)) for n in axes]
+        program = self.program
+        own, left, right = map(
+            program.strides_of, (axes, program.axes[step.left], program.axes[step.right])
+        )
+        walk = [(own[n], program.sizes[n], left.get(n, 0), right.get(n, 0)) for n in axes]
         return walk + [(1, 1, 0, 0)] * (rank - len(axes))
 
     def index(self, slots: Sequence[int]) -> np.ndarray:

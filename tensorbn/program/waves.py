@@ -161,10 +161,8 @@ class Schedule:
             if block not in starts:
                 starts[block] = length
                 length += self._lengths[block]
-            index, stride = np.array(starts[block] + start, np.int32), program.entries[slot]
-            strides = {
-                node: (stride := stride // program.sizes[node]) for node in program.axes[slot]
-            }
+            index = np.array(starts[block] + start, np.int32)
+            strides = program.strides_of(program.axes[slot])
             for node in (node for group in own for node in group):
                 steps = np.arange(program.sizes[node], dtype=np.int32) * strides.get(node, 0)
                 index = np.add.outer(index, steps)

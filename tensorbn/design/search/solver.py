@@ -16,7 +16,6 @@ from .rounds import Search
 from .standings import Entry, Standings
 from .workers import Workers
 
-METHODS = ("optimal", "exhaustive", "greedy", "exchange")
 BOUNDING_ROUNDS = 4
 BOUNDING_SECONDS = 0.3
 """What a heuristic spends on its lower bound, at most."""

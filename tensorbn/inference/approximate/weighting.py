@@ -16,6 +16,7 @@ from ...backends.resources import Resources
 from ...errors import ArgumentError
 from ...model.base import DiscreteModel
 from ...model.network import Network
+from ...program.program import strides
 from ..evidence import Evidence
 from ..posterior import Posterior
 from .engine import Approximation
@@ -86,21 +87,21 @@ class WeightingEngine(Approximation):
         for node in order:
             scope, table = model.factors[node]
             parents, cells = [turns[p] for p in scope[:-1]], start + np.arange(table.shape[-1])
-            family = [turns[node]], parents, _strides(table.shape)[:-1], cells, self._states(node)
+            family = [turns[node]], parents, strides(table.shape)[:-1], cells, self._states(node)
             families.append([np.array(field, int) for field in family])
             start += table.size
         layout = self._layout
-        members, strides = np.zeros(
+        members, member_strides = np.zeros(
             (2, len(self.targets), max(map(len, layout.nodes), default=0)), int
         )
         for target, (nodes, shape) in enumerate(zip(layout.nodes, layout.shapes, strict=True)):
             members[target, : len(nodes)] = [turns[node] for node in nodes]
-            strides[target, : len(nodes)] = _strides(shape)
+            member_strides[target, : len(nodes)] = strides(shape)
         self._sampler = Sampler(
             np.concatenate([[], *(model.nodes[node].table.ravel() for node in order)]),
             sequence(families, resources),
             members,
-            strides,
+            member_strides,
             np.array([span.start for span, _ in layout.places.values()], int),
         )
 
@@ -144,10 +145,6 @@ class WeightingEngine(Approximation):
         return self._description(
             f"likelihood weighting, {self.samples:,} samples, seed {self.seed}"
         )
-
-
-def _strides(shape: tuple[int, ...]) -> list[int]:
-    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
 
 
 def _tally(
