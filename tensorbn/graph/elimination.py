@@ -2,11 +2,11 @@
 
 import heapq
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from .. import clock
+from .walks import Graph, cuthill_mckee, parts
 
-Graph = dict[int, set[int]]
 Elimination = list[tuple[int, frozenset[int]]]
 """Each node in the order eliminated, with the neighbours that it had then."""
 Score = Callable[[Graph, int, Sequence[int]], float]
@@ -35,38 +35,26 @@ def moral_graph(scopes: Iterable[Collection[int]]) -> Graph:
     return graph
 
 
-def parts(
-    graph: Graph, walls: Collection[int] = (), starts: Iterable[int] | None = None
-) -> Iterator[tuple[set[int], set[int]]]:
-    """The connected parts between `walls` that hold any of `starts`, and the walls around each."""
-    seen: set[int] = set()
-    for start in graph if starts is None else starts:
-        if start in seen or start in walls:
-            continue
-        reached = {start}
-        for node in (queue := [start]):
-            fresh = graph[node] - reached
-            reached |= fresh
-            queue += [other for other in fresh if other not in walls]
-        seen.update(queue)
-        yield set(queue), reached.difference(queue)
-
-
 def best_elimination(
     graph: Graph, sizes: Sequence[int], rows: int = 1, last: Collection[int] = ()
 ) -> Elimination:
     """The order with the smallest cliques that is worth finding for `rows` rows of inference.
 
-    The effort is counted, not timed, so the result is the same on every run. Nodes in `last`
-    come after all others.
+    The candidates are weighted min-fill, a breadth-first sweep, and then min-fill, min-weight
+    and randomised forms. The effort is counted, not timed, so the result is the same on every
+    run. Nodes in `last` come after all others.
     """
     best = _greedy(graph, sizes, _weighted_fill, last)
     least = entries(best, sizes)
     trial_seconds = SECONDS_PER_VISIT * sum(4 + len(around) ** 2 / 2 for _, around in best)
+
+    def repaid() -> float:
+        return SEARCH_SHARE * rows * SECONDS_PER_ENTRY * min(least, 10**30)
+
+    if trial_seconds < repaid() and (swept := _swept(graph, sizes, last, best)):
+        best, least = swept, entries(swept, sizes)
     trial, longest = 1, clock.affordable(LONGEST_SEARCH)
-    while trial * trial_seconds < min(
-        SEARCH_SHARE * rows * SECONDS_PER_ENTRY * min(least, 10**30), longest
-    ):
+    while trial * trial_seconds < min(repaid(), longest):
         score = (_weighted_fill, _fill, _weight)[trial % 3]
         jitter = _jitter(graph, trial) if trial > 2 else None
         found = _greedy(graph, sizes, score, last, jitter)
@@ -94,6 +82,35 @@ def depth(elimination: Elimination) -> int:
         for other in around:
             depths[other] = max(depths.get(other, 0), depths.get(node, 0) + 1)
     return max(depths.values(), default=0)
+
+
+def _swept(
+    graph: Graph, sizes: Sequence[int], last: Collection[int], rival: Elimination
+) -> Elimination | None:
+    """The Cuthill-McKee order, if it forms fewer entries than `rival`.
+
+    Greedy orders open many holes in a lattice, whose rims then meet in one large clique. A sweep
+    has a single front. The nodes that `rival` first removes without fill go first here too, since
+    leaves would only widen that front.
+    """
+    graph = {node: set(around) for node, around in graph.items()}
+    elimination: Elimination = []
+    for node, around in rival:
+        if any(len(around - graph[other]) > 1 for other in around):
+            break
+        elimination.append((node, around))
+        for other in graph.pop(node):
+            graph[other].discard(node)
+    order = [node for part, _ in parts(graph) for node in cuthill_mckee(graph, min(part))]
+    spare = entries(rival[len(elimination) :], sizes)
+    for node in sorted(order, key=last.__contains__):
+        elimination.append((node, around := frozenset(graph.pop(node))))
+        if (spare := spare - entries(elimination[-1:], sizes)) <= 0:
+            return None
+        for other in around:
+            graph[other] |= around
+            graph[other] -= {node, other}
+    return elimination if order else None
 
 
 def _greedy(
