@@ -2,6 +2,7 @@ import gzip
 import random
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 import pytest
@@ -94,7 +95,21 @@ def test_damage_raises_nothing_but_our_errors(read, extension):
 @pytest.mark.parametrize("extension", ["bif", "net", "dne"])
 @pytest.mark.parametrize("piece", ["/* ", '\\" ', "(", "property ", "a = ", " "])
 def test_repeated_openings_take_linear_time(refusal, extension, piece):
-    refusal(extension, "variable a { // \n" + piece * 200_000)
+    """16 times the text takes 16 times as long if reading is linear, and 256 if it is quadratic.
+
+    Other processes do not count in a thread's processor time, and noise only adds to it, so the
+    least of a few runs is steady.
+    """
+
+    def seconds(repeats):
+        text, start = "variable a { // \n" + piece * repeats, time.thread_time()
+        refusal(extension, text)
+        return time.thread_time() - start
+
+    tick = max(time.get_clock_info("thread_time").resolution, 1e-4)
+    for repeats in (500, 8000):  # The short texts spare a quadratic reader the long ones.
+        allowed = 64 * max(tick, min(seconds(repeats) for _ in range(3)))
+        assert any(seconds(16 * repeats) < allowed for _ in range(3))
 
 
 def test_damaged_gzip_data(refusal):
