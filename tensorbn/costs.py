@@ -13,6 +13,42 @@ class Costs(NamedTuple):
     """One multiply-add of a matrix product."""
     entry: float = 1.5e-9
     """Making one number of an array: a gather, a rearrangement, or a few passes over it."""
+    streamed_entry: float = 0.15e-9
+    """Reading or writing one number of a reused buffer, with the rows as the inner loop."""
+    transposed_entry: float = 0.8e-9
+    """Bringing one number into the order that a row's own matrix product needs."""
+    einsum_multiply: float = 0.3e-9
+    """One multiply-add with the rows as the inner loop, where no matrix product helps."""
+    log_multiply: float = 3e-9
+    """One term of a step in logarithms."""
+
+    # Overheads.
+    inner_loop: float = 7e-9
+    """Starting one inner loop, which the rows of a chunk share."""
+    matrix: float = 60e-9
+    """Starting one of a stack of matrix products."""
+    bound_call: float = 1e-6
+    """One NumPy call whose arguments are ready."""
+    single_row_penalty: float = 1.0
+    """How much longer a step takes without a long axis of rows, as a share of its time."""
+
+    # The least work that hides an overhead.
+    step: float = 12e-6
+    """A NumPy step on a chunk, against its calls."""
+    threaded_step: float = 32e-6
+    """The same among threads, which queue for the interpreter's lock."""
+    compiled_step: float = 4e-6
+    """A step that JAX has compiled for a processor."""
+    thread: float = 2e-3
+    """The work of a thread, against its start."""
+
+    # Planning.
+    neighbour_pair: float = 3e-6
+    """What a greedy elimination spends on one pair of a node's neighbours."""
+    rotation: float = 5e-6
+    """Trying one rotation of a pairing."""
+    planned_table: float = 6e-5
+    """Planning a row and taking its steps one by one, for each table."""
 
     # Designs.
     call: float = 1e-4

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from .. import clock
+from ..costs import COSTS
 from .walks import Graph, cuthill_mckee, parts
 
 Elimination = list[tuple[int, frozenset[int]]]
@@ -13,10 +14,6 @@ Score = Callable[[Graph, int, Sequence[int]], float]
 
 CROWD = 40
 """A node with more neighbours is ranked by their number alone, so hubs cost linear time."""
-SECONDS_PER_ENTRY = 1.5e-9
-"""What one entry of a clique costs a row of inference, roughly."""
-SECONDS_PER_VISIT = 3e-6
-"""What the search spends on one pair of a node's neighbours, roughly."""
 SEARCH_SHARE = 0.2
 LONGEST_SEARCH = 2.0
 """The search may take this share of the work that it plans, up to this many seconds."""
@@ -46,10 +43,10 @@ def best_elimination(
     """
     best = _greedy(graph, sizes, _weighted_fill, last)
     least = entries(best, sizes)
-    trial_seconds = SECONDS_PER_VISIT * sum(4 + len(around) ** 2 / 2 for _, around in best)
+    trial_seconds = COSTS.neighbour_pair * sum(4 + len(around) ** 2 / 2 for _, around in best)
 
     def repaid() -> float:
-        return SEARCH_SHARE * rows * SECONDS_PER_ENTRY * min(least, 10**30)
+        return SEARCH_SHARE * rows * COSTS.entry * min(least, 10**30)
 
     if trial_seconds < repaid() and (swept := _swept(graph, sizes, last, best)):
         best, least = swept, entries(swept, sizes)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..backends.resources import Resources
 from ..backends.xla import find_device, run_waves
+from ..costs import COSTS
 from ..program.program import Program
 from ..program.waves import Schedule
 from .evidence import Evidence
@@ -17,8 +18,6 @@ from .runners import FLOAT64, BatchRunner, cached_rows
 
 PADDING = 32
 """Each size of chunk is compiled, so sizes are this factor apart."""
-FUSED_STEP_SECONDS = 4e-6
-"""Compiled steps have no calls to repay, so on a processor their chunks can be smaller."""
 ACCELERATOR_BYTES = 1 << 30
 MOST_ACCELERATOR_ROWS = 1 << 18
 """An accelerator has no cache to fit, and wants chunks that keep all its cores busy."""
@@ -27,7 +26,7 @@ MOST_ACCELERATOR_ROWS = 1 << 18
 def device_rows(program: Program, dtype: np.dtype, device: jax.Device) -> int:
     """The rows in a chunk that suits the device: a power of two."""
     if device.platform == "cpu":
-        return cached_rows(program, dtype, FUSED_STEP_SECONDS)
+        return cached_rows(program, dtype, COSTS.compiled_step)
     fitting = ACCELERATOR_BYTES // (dtype.itemsize * program.row_memory)
     return 1 << int(math.log2(max(1, min(fitting, MOST_ACCELERATOR_ROWS))))
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..backends.arithmetic import Array, logarithm
+from ..costs import COSTS
 from ..model.base import DirectedModel, DiscreteModel
 from ..program.planner import plan
 from .evidence import UNOBSERVED, Evidence, code_dtype
@@ -15,10 +16,6 @@ from .posterior import Layout
 
 TRUSTED = {np.dtype("float32"): 1e-28, np.dtype("float64"): 1e-280}
 """Totals so far above the smallest normal number that what underflowed cannot matter."""
-LOGARITHM_SECONDS = 3e-9
-"""One term of a step in logarithms, where no matrix product helps."""
-GATHERED_SECONDS = 1.5e-9
-"""Picking one entry of a table for one row."""
 
 
 class Plan:
@@ -96,9 +93,9 @@ class Plan:
     def seconds(self) -> float:
         """An estimate of one core's time for one row."""
         if self._in_logarithms:
-            return LOGARITHM_SECONDS * min(self.program.multiplies, 10**100)
+            return COSTS.log_multiply * min(self.program.multiplies, 10**100)
         gathered = sum(self.program.entries[slot] for slot in self.gathered)
-        return self.program.seconds + GATHERED_SECONDS * gathered
+        return self.program.seconds + COSTS.entry * gathered
 
     @cached_property
     def fed(self) -> list[Sequence[int]]:

@@ -12,6 +12,7 @@ from ..backends.arithmetic import log_sum_product, run, sum_product
 from ..backends.kernels import Workspace
 from ..backends.resources import Resources
 from ..backends.threads import in_threads
+from ..costs import COSTS
 from ..program.program import Program
 from .evidence import Evidence
 from .plan import Plan, normalised, scaled_likelihoods
@@ -19,18 +20,11 @@ from .plan import Plan, normalised, scaled_likelihoods
 FLOAT64 = np.dtype("float64")
 CACHED_BYTES = 3 << 20
 """A chunk's buffers should stay near the processor..."""
-STEP_SECONDS = 12e-6
-THREADED_STEP_SECONDS = 32e-6
-"""...but its average step should take this long, or the calls cost more than the work, and threads
-queue for the interpreter's lock..."""
 LEAST_ROWS = 32
 SPILLED_BYTES = 256 << 20
 """...and it should have this many rows for long inner loops, while they fit in this much."""
 KEPT_BYTES = 64 << 20
 MOST_ROWS = 8192
-CALL_SECONDS = 1e-6
-THREADED_SECONDS = 2e-3
-"""Work from which another thread repays its start."""
 
 
 class Answers(NamedTuple):
@@ -88,7 +82,7 @@ class Runner:
                     start + np.flatnonzero(~(np.resize(totals, len(part)) > self._floor))
                 )
 
-        if rows * self.plan.program.seconds < THREADED_SECONDS:
+        if rows * self.plan.program.seconds < COSTS.thread:
             for start in range(0, rows, size):
                 answer(start)
         else:
@@ -166,7 +160,7 @@ class BatchRunner(Runner):
 
     def preferred_rows(self, threaded: bool) -> int:
         return cached_rows(
-            self.plan.program, self.dtype, THREADED_STEP_SECONDS if threaded else STEP_SECONDS
+            self.plan.program, self.dtype, COSTS.threaded_step if threaded else COSTS.step
         )
 
     def largest_chunk(self, threads: int) -> int:
@@ -184,13 +178,13 @@ class BatchRunner(Runner):
             return 1
         program, threads = self.plan.program, self.threads(rows)
         shares = max(
-            -(-rows // threads), int(CALL_SECONDS * len(program.row_steps) / program.seconds)
+            -(-rows // threads), int(COSTS.bound_call * len(program.row_steps) / program.seconds)
         )
         return min(self.largest_chunk(threads), 1 << (shares - 1).bit_length())
 
     def threads(self, rows: int) -> int:
         program = self.plan.program
-        seconds = max(THREADED_SECONDS, THREADED_STEP_SECONDS * len(program.row_steps) / 2)
+        seconds = max(COSTS.thread, COSTS.threaded_step * len(program.row_steps) / 2)
         worthwhile = int(rows * program.seconds / seconds)
         return max(1, min(self.resources.threads, self.fitting_rows, worthwhile))
 

@@ -5,16 +5,14 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ..backends.resources import Resources
+from ..costs import COSTS
 from .conditioning import fits
 from .evidence import UNOBSERVED, Evidence
 from .plan import Plan
 
 REPLANNED_GROWTH = 30
 """A batch this many times larger than a plan was made for is worth a longer search."""
-PLANNING_SECONDS = 6e-5
-"""What it costs, for each table, to plan a row and run its steps one by one."""
-SINGLE_ROW_PENALTY = 1.0
-"""How much longer a step takes without a long axis of rows."""
+PLANNING_SECONDS = COSTS.planned_table
 SETTLED_SHARE = 0.15
 """A batch gets its own plan if this share of its columns is observed always, or never."""
 GLANCED_ROWS = 256
@@ -62,10 +60,10 @@ class Strategy:
                 return
         # One row does not repay a search for a plan that it may not use.
         plan = self.general(rows if rows > 1 else 0)
-        planning = PLANNING_SECONDS * len(plan.factors)
+        planning = COSTS.planned_table * len(plan.factors)
         if rows > 1 and rows * plan.program.seconds > 20 * planning and self._is_settled(evidence):
             plan = min(plan, self.fitted(evidence), key=lambda plan: plan.seconds)
-        if plan.seconds * (1 + SINGLE_ROW_PENALTY / rows) < 2 * planning:
+        if plan.seconds * (1 + COSTS.single_row_penalty / rows) < 2 * planning:
             yield plan, EVERY_ROW
             return
         left = []

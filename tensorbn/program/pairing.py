@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 from .. import clock
+from ..costs import COSTS
 from ..graph.almond import RootedTree
 from .costs import USUAL_ROWS, step_seconds
 
@@ -12,7 +13,8 @@ SEARCHED_WORK = 20_000_000
 """Entries × rows of a clique from which a search for its best pairing repays itself."""
 SEARCHED_OPERANDS = 8
 """The most tensors of one clique whose pairings are searched."""
-ROTATION_SECONDS = 5e-6
+SWEEP_SHARE = 0.2
+"""Annealing starts if one rotation for each tensor takes at most this share of the work."""
 ROTATION_SHARE = 0.3
 LONGEST_ROTATION = 1.0
 """Rotations may take this share of the work that they plan, up to this many seconds."""
@@ -128,8 +130,8 @@ class Pairing:
         counts for more than arithmetic, and tables that no evidence touches are nearly free.
         """
         entries = [float(min(self.size(nodes), 10**100)) for nodes in self.nodes]
-        at_stake = self._rows * 1e-9 * sum(entries)
-        if ROTATION_SHARE * at_stake < ROTATION_SECONDS * len(entries) or max(entries) > 1e14:
+        at_stake = self._rows * COSTS.entry * sum(entries)
+        if SWEEP_SHARE * at_stake < COSTS.rotation * len(entries) or max(entries) > 1e14:
             return
         from random import Random
 
@@ -147,7 +149,7 @@ class Pairing:
         start, saved = sum(costs.values()), (nodes[:], varies[:], dict(factors))
         budget = (
             min(ROTATION_SHARE * 3 * start * self._rows, clock.affordable(LONGEST_ROTATION))
-            / ROTATION_SECONDS
+            / COSTS.rotation
         )
         budget, tried = min(budget, MOST_SWEEPS * len(factors)), 0
         while tried < budget:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from .costs import MATMUL_ENTRY, MATMUL_MULTIPLY, USUAL_ROWS, step_seconds
+from ..costs import COSTS
+from .costs import USUAL_ROWS, step_seconds
 
 Axes = tuple[int, ...]
 """The node that each axis of a tensor stands for."""
@@ -105,7 +106,7 @@ class Program:
         if max(entries) > 10**100:
             return math.inf
         if not varies[self.total]:
-            return 3 * MATMUL_ENTRY * sum(entries) + MATMUL_MULTIPLY * self.multiplies
+            return 3 * COSTS.transposed_entry * sum(entries) + COSTS.multiply * self.multiplies
         return sum(
             step_seconds(
                 entries[left],

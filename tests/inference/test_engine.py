@@ -55,7 +55,7 @@ def test_numpy_matches_enumeration(seed, way, monkeypatch):
         whole = lambda self, evidence: [(self.fitted(evidence), strategy.EVERY_ROW)]  # noqa: E731
         monkeypatch.setattr(strategy.Strategy, "split", whole)
     if way == "rows":
-        monkeypatch.setattr(strategy, "PLANNING_SECONDS", -1)
+        monkeypatch.setattr(strategy, "COSTS", strategy.COSTS._replace(planned_table=-1))
         monkeypatch.setattr(
             tb.inference.plan.Plan, "seconds", property(lambda plan: float(plan.batched))
         )
