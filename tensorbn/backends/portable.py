@@ -1,4 +1,4 @@
-"""The few operations that NumPy and JAX spell differently, and a loop over chunks of rows.
+"""The few operations that NumPy and JAX spell differently.
 
 With these, one function over an array namespace serves both back ends, always in float64.
 """
@@ -10,15 +10,10 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from ..errors import TooLargeError, byte_size
 from .arithmetic import Array
 from .resources import Resources
-from .threads import in_threads
 
 T = TypeVar("T")
-
-CHUNK_BYTES = {"numpy": 12 << 20, "jax": 32 << 20}
-"""The arrays of a chunk should stay near the processor, yet repay the calls that fill them."""
 
 
 @contextmanager
@@ -99,41 +94,3 @@ def fold(step: Callable[..., T], state: T, items: Any) -> T:
     import jax
 
     return jax.lax.scan(lambda state, item: (step(state, *item), None), state, items)[0]
-
-
-def in_chunks(
-    answer: Callable[[np.ndarray], Sequence[Array]],
-    outputs: Sequence[np.ndarray],
-    row_bytes: int,
-    resources: Resources,
-    least_rows: int = 1,
-) -> None:
-    """Fill `outputs`, whose last axis is the rows, with `answer(row numbers)`, a chunk at a time.
-
-    One row needs `row_bytes` of working memory. A chunk has at least `least_rows`, if they fit.
-    """
-    if row_bytes > resources.memory:
-        raise TooLargeError(
-            f"one case would need {byte_size(row_bytes)}, against a memory_limit of "
-            f"{byte_size(resources.memory)}. Ask for fewer targets, or raise the limit"
-        )
-    rows, on_jax = outputs[0].shape[-1], resources.backend == "jax"
-    fitting = resources.memory // row_bytes
-    threads = 1 if on_jax else min(resources.threads, fitting)
-    wanted = max(CHUNK_BYTES[resources.backend] // row_bytes, least_rows)
-    size = min(wanted, fitting // threads)
-    if on_jax:
-        # JAX compiles for each size of chunk, so it gets powers of two, padded with the last row.
-        size = 1 << min(size.bit_length() - 1, (rows - 1).bit_length())
-
-    def fill(start: int) -> None:
-        count = min(size, rows - start)
-        with computing(resources):
-            parts = answer(np.minimum(start + np.arange(size if on_jax else count), rows - 1))
-            for output, part in zip(outputs, parts, strict=True):
-                output[..., start : start + count] = np.asarray(part)[..., :count]
-
-    if rows == 1:
-        fill(0)
-    else:
-        in_threads(fill, range(0, rows, size), threads)

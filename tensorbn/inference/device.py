@@ -7,14 +7,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ..backends.chunks import cached_rows
 from ..backends.resources import Resources
 from ..backends.xla import find_device, run_waves
 from ..costs import COSTS
 from ..program.program import Program
 from ..program.waves import Schedule
+from .batches import BatchRunner
 from .evidence import Evidence
 from .plan import Plan, normalised
-from .runners import FLOAT64, BatchRunner, cached_rows
+from .runners import FLOAT64
 
 PADDING = 32
 """Each size of chunk is compiled, so sizes are this factor apart."""

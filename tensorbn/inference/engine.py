@@ -11,11 +11,12 @@ from ..backends.arithmetic import Array
 from ..backends.resources import Resources, check_result_fits
 from ..errors import ArgumentError, ImpossibleEvidenceError, byte_size, listing
 from ..model.base import DirectedModel, DiscreteModel
+from .batches import BatchRunner
 from .conditioning import Conditioned, fits
 from .evidence import UNOBSERVED, Encoder, Evidence
 from .plan import Plan
 from .posterior import Layout, Posterior, Target
-from .runners import Answers, BatchRunner, Runner
+from .runners import Answers, Runner
 from .strategy import EVERY_ROW, Strategy
 
 COMPILED_ROWS = 4096

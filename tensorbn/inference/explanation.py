@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..backends.arithmetic import Array
-from ..backends.portable import in_chunks
+from ..backends.chunks import in_chunks
 from ..backends.resources import Resources
 from ..model.base import DiscreteModel
 from .api import CACHED_ENGINES

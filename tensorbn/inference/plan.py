@@ -125,15 +125,23 @@ class Plan:
         return [table for table, _ in scaled], math.fsum(log for _, log in scaled)
 
     def floor(self, dtype: np.dtype) -> float:
-        """The least total at which a pass on plain numbers is right.
+        """The total above which a pass on plain numbers is right.
 
         In a Bayesian network no intermediate exceeds 1, so what underflows stays negligible.
         Other factors can multiply it by the number of assignments, and overflow if that does.
         """
         if isinstance(self.model, DirectedModel):
             return TRUSTED[dtype]
-        assignments = math.prod(self.model.sizes)
+        assignments = self._assignments
         return TRUSTED[dtype] * assignments if assignments < 1 / TRUSTED[dtype] else math.inf
+
+    @cached_property
+    def _assignments(self) -> int:
+        return math.prod(self.model.sizes)
+
+    def trusts(self, totals: Array, dtype: np.dtype) -> Array:
+        """Which totals on plain numbers are right. The other rows must run in a wider range."""
+        return totals > self.floor(dtype)
 
     @cached_property
     def least_total(self) -> float:

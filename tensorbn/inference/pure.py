@@ -187,7 +187,7 @@ class Pure:
         blocks = self._blocks(tables, evidence.codes, soft, dtype)
         totals, *stacks = run_waves(self._schedule, blocks)
         totals = jnp.broadcast_to(totals[0, 0], (len(evidence),))
-        trusted = totals >= self.plan.floor(dtype)
+        trusted = self.plan.trusts(totals, dtype)
         # Dividing by a tiny sum overflows its gradient, so the answers are first brought near 1.
         scale = lax.stop_gradient(jnp.where(trusted, totals, 1))
         stacks = [stack / scale[None, None] for stack in stacks]

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ...backends.arithmetic import Array, logarithm
-from ...backends.portable import compiled, in_chunks, placed
+from ...backends.chunks import in_chunks
+from ...backends.portable import compiled, placed
 from ...backends.resources import Resources
 from ...model.base import DirectedModel, DiscreteModel, Factor
 from ..evidence import Evidence

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...backends.arithmetic import Array
-from ...backends.portable import collected, compiled, fold, in_chunks, placed, put, sequence
+from ...backends.chunks import in_chunks
+from ...backends.portable import collected, compiled, fold, placed, put, sequence
 from ...backends.resources import Resources
 from ...errors import ArgumentError
 from ...model.base import DiscreteModel

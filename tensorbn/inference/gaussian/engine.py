@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...backends.portable import compiled, in_chunks, placed, sequence
+from ...backends.chunks import in_chunks
+from ...backends.portable import compiled, placed, sequence
 from ...backends.resources import Resources, check_result_fits
 from ...errors import ImpossibleEvidenceError, byte_size, listing
 from ...model.gaussian import GaussianNetwork
