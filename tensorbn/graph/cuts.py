@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 
-from .elimination import Graph
+from .walks import Graph
 
 Port = tuple[int, bool]
 """A node's entrance (False) or exit (True). Only the way between them has a capacity."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from ..errors import ArgumentError, listing
 from ..model.base import Model
+from .walks import breadth_first
 
 
 def d_separated(
@@ -31,10 +32,9 @@ def d_separated(
     for factor, scope in unvisited.items():
         for node in scope:
             factors_of.setdefault(node, []).append(factor)
-    queue, seen = list(starts), starts | blocked
-    for node in queue:
-        for factor in factors_of.get(node, ()):
-            fresh = [other for other in unvisited.pop(factor, ()) if other not in seen]
-            seen.update(fresh)
-            queue += fresh
-    return ends.isdisjoint(queue)
+
+    def onward(node: int) -> list[int]:
+        factors = () if node in blocked else factors_of.get(node, ())
+        return [other for factor in factors for other in unvisited.pop(factor, ())]
+
+    return ends.isdisjoint(breadth_first(starts, onward))

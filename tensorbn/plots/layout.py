@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from fast_sugiyama import from_edges
 
-from ..graph.elimination import moral_graph, parts
+from ..graph.elimination import moral_graph
+from ..graph.walks import parts
 
 Link = tuple[int, int]
 

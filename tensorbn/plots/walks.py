@@ -1,12 +1,8 @@
 """Walking outwards through a graph."""
 
-from ..graph.elimination import Graph
+from ..graph.walks import Graph, breadth_first
 
 
 def outwards(graph: Graph, start: int) -> list[int]:
     """The nodes that `start` is connected to, the nearest first."""
-    order, seen = [start], {start}
-    for node in order:
-        order += (fresh := sorted(graph[node] - seen))
-        seen.update(fresh)
-    return order
+    return list(breadth_first([start], lambda node: sorted(graph[node])))
