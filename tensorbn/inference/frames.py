@@ -12,6 +12,7 @@ import numpy as np
 
 from ..errors import ArgumentError, UnknownNameError, unknown
 from ..model.base import DiscreteModel, Stated
+from ..numerals import numeral
 from .evidence import UNOBSERVED, not_observed, state_index
 
 MISSING_MARKERS = frozenset(
@@ -19,8 +20,8 @@ MISSING_MARKERS = frozenset(
 )
 """What other tools write for an unobserved cell, in lower case."""
 
-_NUMBER = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?")
-"""A number with a decimal point or comma; not "1,000", which may be one or a thousand."""
+_NUMBER = re.compile(r"(?![+-]?(,|[1-9]\d{0,2},\d{3}$))" + numeral(".,"))
+"""A number with a decimal point or comma; not "1,000", which may be one or a thousand, nor ",5"."""
 
 
 class Column(NamedTuple):

@@ -6,7 +6,9 @@ a sign gets one more, so that taking one off always gives the original back.
 
 import re
 
-_FORMULA = re.compile(r"'*\s*(?![+-](\d+\.?\d*([eE][+-]?\d+)?)?\Z)[=+\-@]")
+from ...numerals import numeral
+
+_FORMULA = re.compile(rf"'*\s*(?![+-]\Z|(?=[+-]\d){numeral()}\Z)[=+\-@]")
 """Starts with one of the four signs, and is neither a number nor a lone plus or minus."""
 
 

@@ -7,13 +7,12 @@ from typing import Any
 from unicodedata import normalize
 
 from ...errors import FormatError
+from ...numerals import numeral
 
 _GROUPING = {".": "[, '’]", ",": "[. '’]"}
 """What may stand between thousands, for each decimal mark."""
 _FORMS = {
-    mark: re.compile(
-        rf"[+-]?(?=[{mark}]?\d)([1-9]\d{{0,2}}({between}\d{{3}})+|\d*)([{mark}]\d*)?([eE][+-]?\d+)?"
-    )
+    mark: re.compile(numeral(mark, rf"[1-9]\d{{0,2}}({between}\d{{3}})+|\d*"))
     for mark, between in _GROUPING.items()
 }
 _CURRENCY = re.compile(r"\s*[$€£¥]\s*")
