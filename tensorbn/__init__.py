@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from .design.result import DesignResult
     from .graph.separation import d_separated
     from .inference.explanation import Explanation, most_probable
+    from .inference.protocol import InferenceEngine
     from .inference.sampling import sample
     from .model.dynamic import unroll
     from .model.gaussian import GaussianNetwork, GaussianNode
@@ -48,6 +49,7 @@ else:
         "DesignResult": ".design.result",
         "Explanation": ".inference.explanation",
         "most_probable": ".inference.explanation",
+        "InferenceEngine": ".inference.protocol",
         "sample": ".inference.sampling",
         "plot": ".plots",
     }
@@ -73,6 +75,7 @@ __all__ = [
     "GaussianNetwork",
     "GaussianNode",
     "ImpossibleEvidenceError",
+    "InferenceEngine",
     "Likelihood",
     "MarkovNetwork",
     "MissingExtraError",

@@ -1,13 +1,24 @@
 """`compile` and `infer`: the way in for every kind of model and method."""
 
+from __future__ import annotations
+
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 from ..arguments import amount, one_of, whole_number
 from ..backends.resources import Resources
 from ..errors import ArgumentError
 from ..model.base import DiscreteModel, Model
 from .engine import Engine
+
+if TYPE_CHECKING:
+    from ..model.gaussian import GaussianNetwork
+    from .approximate.loopy import LoopyEngine, LoopyPosterior
+    from .approximate.weighting import SampledPosterior, WeightingEngine
+    from .gaussian.engine import GaussianEngine
+    from .gaussian.normals import GaussianPosterior
+    from .posterior import Posterior
+    from .protocol import InferenceEngine
 
 CACHED_ENGINES = 8
 
@@ -19,6 +30,73 @@ DEFAULTS: dict[str, dict[str, Any]] = {
 """The keywords of each method."""
 
 
+class Keywords(TypedDict, total=False):
+    """The keywords of `compile` and `infer` that have no bearing on the type of the result."""
+
+    iterations: int | None
+    damping: float | None
+    samples: int | None
+    seed: int | None
+    device: Any
+    memory_limit: float | None
+    threads: int | None
+
+
+@overload
+def compile(
+    net: DiscreteModel,
+    targets: Any = ...,
+    observed: Any = ...,
+    backend: str = ...,
+    dtype: Any = ...,
+    *,
+    method: Literal["exact"] = ...,
+    **keywords: Unpack[Keywords],
+) -> Engine: ...
+@overload
+def compile(
+    net: DiscreteModel,
+    targets: Any = ...,
+    observed: Any = ...,
+    backend: str = ...,
+    dtype: Any = ...,
+    *,
+    method: Literal["loopy"],
+    **keywords: Unpack[Keywords],
+) -> LoopyEngine: ...
+@overload
+def compile(
+    net: DiscreteModel,
+    targets: Any = ...,
+    observed: Any = ...,
+    backend: str = ...,
+    dtype: Any = ...,
+    *,
+    method: Literal["sampling"],
+    **keywords: Unpack[Keywords],
+) -> WeightingEngine: ...
+@overload
+def compile(
+    net: GaussianNetwork,
+    targets: Any = ...,
+    observed: Any = ...,
+    backend: str = ...,
+    dtype: Any = ...,
+    *,
+    method: Literal["exact"] = ...,
+    **keywords: Unpack[Keywords],
+) -> GaussianEngine: ...
+@overload
+def compile(
+    net: Model,
+    targets: Any = ...,
+    observed: Any = ...,
+    backend: str = ...,
+    dtype: Any = ...,
+    *,
+    method: str = ...,
+    **keywords: Unpack[Keywords],
+) -> InferenceEngine[Posterior]: ...
 def compile(
     net: Model,
     targets: Any = None,
@@ -34,7 +112,7 @@ def compile(
     device: Any = None,
     memory_limit: float | None = None,
     threads: int | None = None,
-) -> Any:
+) -> InferenceEngine[Posterior]:
     """Plan a query once, and return an engine to call with evidence.
 
     `targets` are names, or tuples of names for joint posteriors. `observed` are the nodes that
@@ -55,6 +133,66 @@ def compile(
     return _engine(check_model(net), targets, observed, resources, method, **options).prepare()
 
 
+@overload
+def infer(
+    net: DiscreteModel,
+    evidence: Any = ...,
+    targets: Any = ...,
+    observed: Any = ...,
+    backend: str = ...,
+    dtype: Any = ...,
+    *,
+    method: Literal["exact"] = ...,
+    **keywords: Unpack[Keywords],
+) -> Posterior: ...
+@overload
+def infer(
+    net: DiscreteModel,
+    evidence: Any = ...,
+    targets: Any = ...,
+    observed: Any = ...,
+    backend: str = ...,
+    dtype: Any = ...,
+    *,
+    method: Literal["loopy"],
+    **keywords: Unpack[Keywords],
+) -> LoopyPosterior: ...
+@overload
+def infer(
+    net: DiscreteModel,
+    evidence: Any = ...,
+    targets: Any = ...,
+    observed: Any = ...,
+    backend: str = ...,
+    dtype: Any = ...,
+    *,
+    method: Literal["sampling"],
+    **keywords: Unpack[Keywords],
+) -> SampledPosterior: ...
+@overload
+def infer(
+    net: GaussianNetwork,
+    evidence: Any = ...,
+    targets: Any = ...,
+    observed: Any = ...,
+    backend: str = ...,
+    dtype: Any = ...,
+    *,
+    method: Literal["exact"] = ...,
+    **keywords: Unpack[Keywords],
+) -> GaussianPosterior: ...
+@overload
+def infer(
+    net: Model,
+    evidence: Any = ...,
+    targets: Any = ...,
+    observed: Any = ...,
+    backend: str = ...,
+    dtype: Any = ...,
+    *,
+    method: str = ...,
+    **keywords: Unpack[Keywords],
+) -> Posterior: ...
 def infer(
     net: Model,
     evidence: Any = None,
@@ -71,7 +209,7 @@ def infer(
     device: Any = None,
     memory_limit: float | None = None,
     threads: int | None = None,
-) -> Any:
+) -> Posterior:
     """The posteriors given `evidence`, in one call. Later calls on the network reuse the plan.
 
     >>> from tensorbn import examples
@@ -114,7 +252,7 @@ def _options(method: str, **keywords: Any) -> dict[str, Any]:
 
 def _engine(
     net: Any, targets: Any, observed: Any, resources: Resources, method: str, **options: Any
-) -> Any:
+) -> InferenceEngine[Posterior]:
     """The engine for a kind of model and a method. Only the usual one is imported beforehand."""
     if not isinstance(net, DiscreteModel):
         if method != "exact":

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Generic, Self
 
 import numpy as np
 
@@ -10,19 +11,20 @@ from ...backends.resources import Resources, check_result_fits
 from ...model.base import DiscreteModel
 from ..engine import Engine, impossible
 from ..evidence import UNOBSERVED, Encoder, Evidence
-from ..posterior import Layout, Posterior
+from ..posterior import Layout
+from ..protocol import P
 
 PADDING = 0
 """The number of a state that belongs to no node and never has weight."""
 
 
-class Approximation:
+class Approximation(Generic[P]):
     """A compiled approximate query. Call it with evidence; it is thread-safe and picklable.
 
     The states of all nodes are numbered in one run: node `i` has those from `starts[i]` on.
     """
 
-    result: Callable[..., Posterior]
+    result: Callable[..., P]
     """The kind of posterior. Its last field takes one diagnostic value for each row."""
     diagnostic: np.dtype
     """The type of that value."""
@@ -43,11 +45,11 @@ class Approximation:
         self._codes = np.arange(sizes.sum()) - (sizes.cumsum() - sizes)[self._columns]
         self._observable = self._starts[list(self.encoder.observed)][self._columns] + self._codes
 
-    def prepare(self) -> "Approximation":
+    def prepare(self) -> Self:
         """Nothing is left to plan."""
         return self
 
-    def __call__(self, cases: object = None) -> Posterior:
+    def __call__(self, cases: object = None) -> P:
         """The posteriors given a mapping (one case), a DataFrame or an integer array."""
         evidence = self.encoder(cases)
         rows, dtype = len(evidence), self._resources.dtype

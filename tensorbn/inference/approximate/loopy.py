@@ -35,7 +35,7 @@ class LoopyPosterior(Posterior):
     """For each row, whether its messages settled within the iterations allowed."""
 
 
-class LoopyEngine(Approximation):
+class LoopyEngine(Approximation[LoopyPosterior]):
     """Loopy belief propagation. Each row stops by itself, so its batch does not matter."""
 
     result, diagnostic = LoopyPosterior, np.dtype(bool)

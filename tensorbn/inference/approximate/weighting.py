@@ -60,7 +60,7 @@ class Tally(NamedTuple):
     squares: Array
 
 
-class WeightingEngine(Approximation):
+class WeightingEngine(Approximation[SampledPosterior]):
     """Likelihood weighting. All rows use the same random numbers, so a batch does not matter."""
 
     result, diagnostic = SampledPosterior, np.dtype(float)
