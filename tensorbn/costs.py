@@ -47,6 +47,12 @@ class Costs(NamedTuple):
     """What a greedy elimination spends on one pair of a node's neighbours."""
     rotation: float = 5e-6
     """Trying one rotation of a pairing."""
+    scored_pair: float = 3e-6
+    """What opt_einsum's greedy search spends on one pair of tensors."""
+    proposed_tensor: float = 1e-5
+    """Following and pricing a proposed path, for each input."""
+    proposal: float = 1e-2
+    """Importing opt_einsum, before its first proposal."""
     planned_table: float = 6e-5
     """Planning a row and taking its steps one by one, for each table."""
 

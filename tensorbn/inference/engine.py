@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from .plan import Plan
 from .posterior import Layout, Posterior, Target
 from .runners import Answers, Runner
 from .strategy import EVERY_ROW, Strategy
+
+if TYPE_CHECKING:
+    from .expressions import Expression
 
 COMPILED_ROWS = 4096
 """`compile` searches for a plan as hard as this many rows would repay."""
@@ -140,6 +143,20 @@ class Engine:
 
         plan = self._strategy.general(COMPILED_ROWS)
         return Pure(plan, self.encoder, list(self.params), self._resources)
+
+    def expressions(self) -> list["Expression"]:
+        """The general plan as steps (result, subscripts, operands) for `einsum`, in order.
+
+        They work on plain numbers, with no guard against underflow and no memory limit.
+
+        >>> from tensorbn import compile, examples
+        >>> steps = compile(examples.asia(), targets=["asia"], observed=["tub"]).expressions()
+        >>> steps[-1].result
+        Tensor(kind='target', key='asia')
+        """
+        from .expressions import expressions
+
+        return expressions(self._strategy.general(COMPILED_ROWS), list(self.params))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_pure"}

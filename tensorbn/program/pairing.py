@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from .. import clock
 from ..costs import COSTS
@@ -18,6 +18,8 @@ SWEEP_SHARE = 0.2
 ROTATION_SHARE = 0.3
 LONGEST_ROTATION = 1.0
 """Rotations may take this share of the work that they plan, up to this many seconds."""
+LARGEST_TENSOR = 1e14
+"""A pairing with more entries in one tensor can never run, and is not worth pricing."""
 MOST_SWEEPS = 300
 HOTTEST = 0.25
 """The relative rise in a rotation's cost that annealing accepts at first, on average."""
@@ -69,11 +71,12 @@ class Pairing:
             if parts:
                 message = parts.pop()
                 for tensor in parts:
-                    message = self._multiply(message, tensor)
+                    message = self.multiply(message, tensor)
                 waiting[tree.parents[vertex]].append(message)
         return message
 
-    def _multiply(self, left: int, right: int) -> int:
+    def multiply(self, left: int, right: int) -> int:
+        """Add the product of two tensors that are in no product yet, and return its number."""
         ours, theirs, holders = self.nodes[left], self.nodes[right], self._holders
         summed = []
         for node in ours & theirs:
@@ -92,13 +95,13 @@ class Pairing:
         if 2 < len(tensors) <= SEARCHED_OPERANDS and self.size(vertex) * self._rows > SEARCHED_WORK:
             for pair in self._searched_path(tensors):
                 right, left = (tensors.pop(index) for index in sorted(pair, reverse=True))
-                tensors.append(self._multiply(left, right))
+                tensors.append(self.multiply(left, right))
         while len(tensors) > 2:
             tensors.sort(key=lambda tensor: -self.size(self.nodes[tensor]))
             small = self.nodes[smallest := tensors.pop()]
             partner = min(reversed(tensors), key=lambda t: self.size(small | self.nodes[t]))
-            tensors[tensors.index(partner)] = self._multiply(partner, smallest)
-        return self._multiply(*tensors) if len(tensors) == 2 else tensors[0]
+            tensors[tensors.index(partner)] = self.multiply(partner, smallest)
+        return self.multiply(*tensors) if len(tensors) == 2 else tensors[0]
 
     def _merge_alike(self, tensors: list[int]) -> list[int]:
         """Multiply tensors on the same nodes, in balanced pairs, the fixed ones apart."""
@@ -107,7 +110,7 @@ class Pairing:
             alike.setdefault((self.nodes[tensor], self.varies[tensor]), []).append(tensor)
         for queue in alike.values():
             for first in range(0, 2 * len(queue) - 2, 2):
-                queue.append(self._multiply(queue[first], queue[first + 1]))
+                queue.append(self.multiply(queue[first], queue[first + 1]))
         return [queue[-1] for queue in alike.values()]
 
     def _searched_path(self, tensors: list[int]) -> Iterable[tuple[int, ...]]:
@@ -123,33 +126,53 @@ class Pairing:
         search = optimal if len(tensors) < 6 else branch_2
         return search(inputs, frozenset(output | {"rows"}), sizes)
 
-    def improve(self) -> None:
-        """Anneal the tree by rotations, (a·b)·c → (a·c)·b, as long as the work at stake repays.
+    @property
+    def width(self) -> int:
+        """The most nodes in one step, less one."""
+        return max(len(self.nodes[a] | self.nodes[b]) for a, b in self.factors.values()) - 1
 
-        An elimination order minimises cliques. This minimises time, in which memory traffic
-        counts for more than arithmetic, and tables that no evidence touches are nearly free.
-        """
-        entries = [float(min(self.size(nodes), 10**100)) for nodes in self.nodes]
-        at_stake = self._rows * COSTS.entry * sum(entries)
-        if SWEEP_SHARE * at_stake < COSTS.rotation * len(entries) or max(entries) > 1e14:
-            return
-        from random import Random
+    def seconds(self) -> float:
+        """An estimate of one core's time for the products of one row."""
+        entries = self._entries()
+        if max(entries) > LARGEST_TENSOR:
+            return math.inf
+        price = self._price(entries)
+        return sum(price(*pair, entries[product]) for product, pair in self.factors.items())
 
-        nodes, varies, factors, size = self.nodes, self.varies, self.factors, self.size
+    def _entries(self) -> list[float]:
+        return [float(min(self.size(nodes), 10**100)) for nodes in self.nodes]
+
+    def _price(self, entries: list[float]) -> Callable[[int, int, float], float]:
+        """The seconds for a row of a product, from its two tensors and its own entries."""
+        nodes, varies, size = self.nodes, self.varies, self.size
         batched = any(varies)
         chunk = min(self._rows, USUAL_ROWS) if batched else 1
-        random = Random(0)
 
         def seconds(left: int, right: int, out: float) -> float:
             multiplies = size(nodes[left] | nodes[right])
             varying = (varies[left], varies[right]) if batched else (True, True)
             return step_seconds(entries[left], entries[right], out, multiplies, varying, chunk)
 
+        return seconds
+
+    def improve(self, longest: float = LONGEST_ROTATION) -> None:
+        """Anneal the tree by rotations, (a·b)·c → (a·c)·b, as long as the work at stake repays.
+
+        An elimination order minimises cliques. This minimises time, in which memory traffic
+        counts for more than arithmetic, and tables that no evidence touches are nearly free.
+        """
+        entries = self._entries()
+        at_stake = self._rows * COSTS.entry * sum(entries)
+        if SWEEP_SHARE * at_stake < COSTS.rotation * len(entries) or max(entries) > LARGEST_TENSOR:
+            return
+        from random import Random
+
+        nodes, varies, factors, size = self.nodes, self.varies, self.factors, self.size
+        random, seconds = Random(0), self._price(entries)
         costs = {product: seconds(*pair, entries[product]) for product, pair in factors.items()}
         start, saved = sum(costs.values()), (nodes[:], varies[:], dict(factors))
         budget = (
-            min(ROTATION_SHARE * 3 * start * self._rows, clock.affordable(LONGEST_ROTATION))
-            / COSTS.rotation
+            min(ROTATION_SHARE * 3 * start * self._rows, clock.affordable(longest)) / COSTS.rotation
         )
         budget, tried = min(budget, MOST_SWEEPS * len(factors)), 0
         while tried < budget:

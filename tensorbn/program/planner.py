@@ -7,9 +7,12 @@ and an almond with many neighbours costs linear work.
 """
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from .. import clock
+from ..costs import COSTS
 from ..graph.almond import rooted_tree
 from ..graph.elimination import (
     Elimination,
@@ -26,6 +29,11 @@ from .program import Axes, Program, Step
 DEEP = 64
 SHALLOW_PRICE = 16
 """An order deeper than DEEP gives way to a shallow one with up to this many times the entries."""
+PROPOSAL_SHARE = 0.05
+LONGEST_PROPOSAL = 0.2
+"""opt_einsum's paths may take this share of the work that they plan, up to this many seconds."""
+PROMISING = 2.0
+"""A proposed path is annealed if it costs at most this many times ours."""
 
 
 def plan(
@@ -53,21 +61,47 @@ def plan(
     tree = rooted_tree(flattened or elimination)
     pairing = Pairing(inputs, varying, sizes, rows)
     root = pairing.follow(tree, late)
-    if not last and not flattened:
-        pairing.improve()
-    writer = _Writer(inputs, varying)
-    total = writer.pass_in(pairing, root)
-    results = writer.pass_out(queries, _sources(writer.axes, queries, len(scopes), pairing))
-    return Program(
-        sizes=sizes,
-        axes=tuple(writer.axes),
-        varies=tuple(writer.varies),
-        ones=range(len(scopes), len(inputs)),
-        steps=tuple(writer.steps),
-        total=total,
-        results=results,
-        width=max(0, max(map(len, tree.vertices)) - 1),
-    )
+
+    def written(pairing: Pairing, root: int, width: int) -> Program:
+        writer = _Writer(inputs, varying)
+        total = writer.pass_in(pairing, root)
+        results = writer.pass_out(queries, _sources(writer.axes, queries, len(scopes), pairing))
+        return Program(
+            sizes=sizes,
+            axes=tuple(writer.axes),
+            varies=tuple(writer.varies),
+            ones=range(len(scopes), len(inputs)),
+            steps=tuple(writer.steps),
+            total=total,
+            results=results,
+            width=max(0, width),
+        )
+
+    width = max(map(len, tree.vertices)) - 1
+    if last or flattened:
+        return written(pairing, root, width)
+    pairing.improve()
+    ours = written(pairing, root, width)
+    if rival := _rival(ours, pairing, rows):
+        theirs = written(rival, len(rival.nodes) - 1, rival.width)
+        return min(ours, theirs, key=lambda program: program.seconds)
+    return ours
+
+
+def _rival(program: Program, ours: Pairing, rows: int) -> Pairing | None:
+    """opt_einsum's best pairing, annealed, if the work repays a search and it beats `ours`."""
+    budget = min(PROPOSAL_SHARE * rows * program.seconds, clock.affordable(LONGEST_PROPOSAL))
+    if budget < 2 * COSTS.proposal or (seconds := ours.seconds()) == math.inf:
+        return None
+    from .proposals import proposals
+
+    inputs = program.axes[: program.ones.stop], program.varies[: program.ones.stop]
+    found = proposals(*inputs, program.sizes, rows, budget / 2)
+    best = min(found, key=Pairing.seconds, default=None)
+    if best is None or best.seconds() > PROMISING * seconds:
+        return None
+    best.improve(budget / 2)
+    return best if best.seconds() < seconds else None
 
 
 def _ones(
