@@ -15,7 +15,8 @@ from .errors import (
     UnknownNameError,
 )
 from .formats import load, load_evidence, save
-from .graph.almond import AlmondTree, almond_tree
+from .graph.almond import AlmondTree
+from .graph.trees import almond_tree
 from .inference.api import compile, infer
 from .inference.engine import Engine
 from .inference.evidence import Likelihood
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from .inference.protocol import InferenceEngine
     from .inference.sampling import sample
     from .model.dynamic import unroll
+    from .model.field import GaussianField
     from .model.gaussian import GaussianNetwork, GaussianNode
     from .model.interop import from_pgmpy, from_pyagrum
     from .plots import plot
@@ -40,6 +42,7 @@ else:
     _LATER = {
         "from_pgmpy": ".model.interop",
         "from_pyagrum": ".model.interop",
+        "GaussianField": ".model.field",
         "GaussianNetwork": ".model.gaussian",
         "GaussianNode": ".model.gaussian",
         "unroll": ".model.dynamic",
@@ -72,6 +75,7 @@ __all__ = [
     "Error",
     "Explanation",
     "FormatError",
+    "GaussianField",
     "GaussianNetwork",
     "GaussianNode",
     "ImpossibleEvidenceError",

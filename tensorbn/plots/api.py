@@ -12,6 +12,7 @@ from ..formats.atomic import atomic
 from ..graph.almond import AlmondTree
 from ..inference.posterior import Posterior
 from ..model.base import Model
+from ..model.field import GaussianField
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,6 +38,7 @@ def plot(thing: DesignResult | Posterior | Model | AlmondTree, kind: str | None 
     """
     _check_extra()
     from .design import design_figure
+    from .fields import field_figure
     from .networks import almond_figure, network_figure
     from .posteriors import posterior_figure
 
@@ -46,6 +48,8 @@ def plot(thing: DesignResult | Posterior | Model | AlmondTree, kind: str | None 
         raise ArgumentError("kind picks among the pictures of a DesignResult: leave it out here")
     if isinstance(thing, Posterior):
         return posterior_figure(thing)
+    if isinstance(thing, GaussianField):
+        return field_figure(thing)
     if isinstance(thing, Model):
         return network_figure(thing)
     if isinstance(thing, AlmondTree):

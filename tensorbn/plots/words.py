@@ -9,6 +9,7 @@ from ..design.result import DesignResult
 from ..graph.almond import AlmondTree
 from ..inference.posterior import Posterior
 from ..model.base import DirectedModel, DiscreteModel, Model
+from ..model.field import GaussianField
 from ..wording import UNCERTAINTIES, at_least, counted, printable
 
 LONGEST_NAME = 32
@@ -48,6 +49,8 @@ def percent(share: float) -> str:
 
 
 def network_title(net: Model) -> str:
+    if isinstance(net, GaussianField):
+        return f"Gaussian field: {counted(len(net), 'node')}, rank {net.loadings.shape[1]:,}"
     if isinstance(net, DirectedModel):
         kind = "Bayesian" if isinstance(net, DiscreteModel) else "Gaussian"
         links = counted(sum(len(node.parents) for node in net.nodes), "arc")
