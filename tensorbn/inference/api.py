@@ -259,6 +259,12 @@ def _engine(
             raise ArgumentError(
                 f"method={method!r} is for discrete networks; a Gaussian one is answered exactly"
             )
+        from ..model.field import GaussianField
+
+        if isinstance(net, GaussianField):
+            from .gaussian.field import FieldEngine
+
+            return FieldEngine(net, targets, observed, resources)
         from .gaussian.engine import GaussianEngine
 
         return GaussianEngine(net, targets, observed, resources)
