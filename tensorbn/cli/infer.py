@@ -9,7 +9,8 @@ import click
 import tensorbn as tb
 
 from . import options
-from .options import AnyNetwork, refuse
+from .fields import show_moments
+from .options import DiscreteNetwork, refuse
 from .progress import Progress
 from .queries import diagnostics, explanations, posteriors
 from .terminal import bar, number, show, show_json, table
@@ -54,10 +55,16 @@ def infer(
     if most_probable:
         refuse("draws posteriors, so it cannot go with --most-probable", plot=plot)
     if cases is None:
-        refuse("needs --cases", output=output, keep=keep, encoding=encoding)
+        refuse("needs --cases", output=output, keep=keep)
+        if not options.is_covariance(network):
+            refuse("needs --cases, or a covariance file", encoding=encoding)
     else:
         refuse("is for one case, so it cannot go with --cases", json=as_json, plot=plot)
-    net = options.open_network(network)
+    if cases is not None or most_probable or "method" in keywords:
+        used = "--most-probable" if most_probable else f"--method {keywords.get('method')}"
+        net: Any = options.open_discrete(network, used if cases is None else "--cases")
+    else:
+        net = options.open_network(network, encoding)
     case = options.findings(net, given, evidence)
     names = options.select(net, targets, "--targets")
     if cases is not None:
@@ -72,7 +79,10 @@ def infer(
     else:
         with Progress("Computing"):
             post = tb.infer(net, case, names, **keywords)
-        _show_posterior(net, post, case, as_json)
+        if isinstance(net, tb.GaussianField):
+            show_moments(post, case, as_json)
+        else:
+            _show_posterior(net, post, case, as_json)
         options.draw(post, plot)
 
 
@@ -91,7 +101,9 @@ def _method_keywords(
     return {name: value for name, value in keywords.items() if value is not None}
 
 
-def _show_posterior(net: AnyNetwork, post: Any, case: Mapping[str, str], as_json: bool) -> None:
+def _show_posterior(
+    net: DiscreteNetwork, post: Any, case: Mapping[str, str], as_json: bool
+) -> None:
     marginals = {name: dict(zip(net[name].states, post[name], strict=True)) for name in post}
     checks = diagnostics(post)
     if as_json:

@@ -8,20 +8,27 @@ import tensorbn as tb
 
 from ..wording import counted
 from . import options
+from .fields import describe
 from .progress import Progress
 from .terminal import note, show, show_json, table
 
 
 @click.command()
 @options.network_argument
+@options.encoding_option
 @options.plot_option
 @options.json_option
-def info(network: str, plot: str | None, as_json: bool) -> None:
+def info(network: str, encoding: str | None, plot: str | None, as_json: bool) -> None:
     """Describe a network: its size, its width and its nodes.
 
-    --plot draws its almond tree.
+    --plot draws its almond tree, or a field's correlations.
     """
-    net = options.open_network(network)
+    net = options.open_network(network, encoding)
+    if isinstance(net, tb.GaussianField):
+        describe(net, as_json)
+        options.draw(net, plot)
+        return
+    options.refuse("needs a covariance file", encoding=encoding)
     with Progress("Measuring"):
         tree = tb.almond_tree(net)
     nodes: dict[str, dict[str, Any]] = {node.name: {"states": node.states} for node in net.nodes}
@@ -58,7 +65,7 @@ def convert(source: str, destination: str) -> None:
     DESTINATION ends in .bif, .xml, .net, .xdsl or .uai, with or without .gz.
     """
     with Progress("Converting"):
-        net = options.open_network(source)
+        net = options.open_discrete(source, "convert")
         tb.save(net, destination)
     note(f"Wrote {counted(len(net), 'node')} to {destination}")
 
@@ -85,7 +92,7 @@ def sample(
 
     from .tables.writing import block_rows, labels, write_table
 
-    net = options.open_network(network)
+    net = options.open_discrete(network, "sample")
     case = options.findings(net, given, evidence)
     names = options.select(net, targets, "--targets") or net.names
     size, seeds = block_rows(len(net)), np.random.default_rng([seed, 1])

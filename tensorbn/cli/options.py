@@ -14,11 +14,15 @@ from ..backends.resources import BACKENDS
 from ..errors import ArgumentError, FormatError, unknown
 from ..formats import load, load_evidence
 from ..inference.evidence import state_index
+from ..model.field import GaussianField
 from ..model.markov import MarkovNetwork
 from ..model.network import Network
+from .tables.numbers import read_numbers
 
-AnyNetwork = Network | MarkovNetwork
+DiscreteNetwork = Network | MarkovNetwork
+AnyNetwork = DiscreteNetwork | GaussianField
 EXAMPLES = ("asia", "burglary", "basin")
+COVARIANCES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
 
 
 def _checked_plot(_: click.Context, __: click.Parameter, path: str | None) -> str | None:
@@ -57,13 +61,31 @@ plot_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
-def open_network(source: str) -> AnyNetwork:
-    """The example of that name, or the network in that file."""
+def open_network(source: str, encoding: str | None = None) -> AnyNetwork:
+    """The example of that name, the network in that file, or the field of a covariance file."""
     if source in EXAMPLES:
         return getattr(examples, source)()
     if not os.path.exists(source):
         raise FormatError(f"{source}: no such file; the built-in networks: {', '.join(EXAMPLES)}")
+    if is_covariance(source):
+        from .tables.covariances import read_field
+
+        return read_field(source, encoding)
     return load(source)
+
+
+def is_covariance(source: str) -> bool:
+    return source.lower().endswith(COVARIANCES)
+
+
+def open_discrete(source: str, purpose: str) -> DiscreteNetwork:
+    """A network for a `purpose` that needs states. A covariance file is refused unread."""
+    if is_covariance(source) or isinstance(net := open_network(source), GaussianField):
+        raise ArgumentError(
+            f"{purpose} needs a discrete network, and a file such as {source} stands for the "
+            "covariance matrix of a Gaussian field"
+        )
+    return net
 
 
 def select(net: AnyNetwork, patterns: Sequence[str], option: str) -> list[str] | None:
@@ -85,8 +107,11 @@ def select(net: AnyNetwork, patterns: Sequence[str], option: str) -> list[str] |
     return list(dict.fromkeys(chosen))
 
 
-def findings(net: AnyNetwork, given: Sequence[str], evidence: str | None) -> dict[str, str]:
-    """The one case that --given and --evidence describe together."""
+def findings(net: AnyNetwork, given: Sequence[str], evidence: str | None) -> dict[str, Any]:
+    """The one case that --given and --evidence describe together: states, or a field's numbers."""
+    if isinstance(net, GaussianField):
+        refuse("holds states, so it cannot go with a field; use --given", evidence=evidence)
+        return _values(net, given)
     case = {} if evidence is None else load_evidence(evidence, net)
     for text in given:
         several = not _readings(net, text) and text.count("=") > text.count(",")
@@ -97,13 +122,28 @@ def findings(net: AnyNetwork, given: Sequence[str], evidence: str | None) -> dic
     return case
 
 
-def _readings(net: AnyNetwork, text: str) -> list[tuple[str, str]]:
+def _values(field: GaussianField, given: Sequence[str]) -> dict[str, float]:
+    case: dict[str, float] = {}
+    for text in given:
+        several = text.rpartition("=")[0] not in field and text.count("=") > text.count(",")
+        for finding in text.split(",") if several else [text]:
+            name, sign, cell = finding.rpartition("=")
+            if not sign:
+                raise ArgumentError(f"--given takes NODE=NUMBER for a field, not {finding!r}")
+            name = field[name if name in field else name.strip()].name
+            (value,) = read_numbers({f"--given {name!r}": cell}, ",")
+            if case.setdefault(name, value) != value:
+                raise ArgumentError(f"{name!r} is given as both {case[name]!r} and {value!r}")
+    return case
+
+
+def _readings(net: DiscreteNetwork, text: str) -> list[tuple[str, str]]:
     """The ways to cut `text` into a node and its state: either may hold `=`."""
     cuts = [(text[:at], text[at + 1 :]) for at, letter in enumerate(text) if letter == "="]
     return [(name, state) for name, state in cuts if name in net and state in net[name].states]
 
 
-def _finding(net: AnyNetwork, text: str) -> tuple[str, str]:
+def _finding(net: DiscreteNetwork, text: str) -> tuple[str, str]:
     readings = _readings(net, text)
     if len(readings) > 1:
         raise ArgumentError(f"--given {text!r} could mean {readings[0]} or {readings[1]}")

@@ -9,7 +9,7 @@ import tensorbn as tb
 
 from ..errors import ArgumentError
 from ..inference.evidence import UNOBSERVED
-from .options import AnyNetwork
+from .options import DiscreteNetwork
 
 Answer = Callable[[np.ndarray], tuple[Mapping[str, Any], np.ndarray]]
 """From rows of state indices to an array for each heading, and which rows are impossible."""
@@ -17,7 +17,9 @@ Query = Callable[[list[str]], Answer]
 """Prepares to answer rows that have a column for each of the named nodes."""
 
 
-def posteriors(net: AnyNetwork, targets: list[str] | None, keywords: Mapping[str, Any]) -> Query:
+def posteriors(
+    net: DiscreteNetwork, targets: list[str] | None, keywords: Mapping[str, Any]
+) -> Query:
     def prepare(observed: list[str]) -> Answer:
         engine = tb.compile(net, targets, observed, **keywords)
 
@@ -33,7 +35,9 @@ def posteriors(net: AnyNetwork, targets: list[str] | None, keywords: Mapping[str
     return prepare
 
 
-def explanations(net: AnyNetwork, targets: list[str] | None, keywords: Mapping[str, Any]) -> Query:
+def explanations(
+    net: DiscreteNetwork, targets: list[str] | None, keywords: Mapping[str, Any]
+) -> Query:
     def prepare(observed: list[str]) -> Answer:
         positions = list(map(net.position, observed))
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ...arguments import amount
-from ...errors import FormatError, listing, unknown
+from ...errors import ArgumentError, FormatError, listing, unknown
 from ...inference.evidence import UNOBSERVED
 from ...inference.frames import Spellings, cell_state
-from ...model.base import DiscreteModel
+from ...model.base import DiscreteModel, Model
 from .numbers import is_number, read_numbers
 from .reading import naming, open_table
 
@@ -24,9 +24,7 @@ class Entry(NamedTuple):
     number: float
 
 
-def read_amounts(
-    path: str, net: DiscreteModel, what: str, encoding: str | None = None
-) -> dict[str, float]:
+def read_amounts(path: str, net: Model, what: str, encoding: str | None = None) -> dict[str, float]:
     """A table with the columns `node` and `what`, such as "cost"."""
     entries = _entries(path, net, ["node", what], encoding)
     amounts: dict[str, float] = {}
@@ -39,9 +37,11 @@ def read_amounts(
 
 
 def read_payoffs(
-    path: str, net: DiscreteModel, encoding: str | None = None
+    path: str, net: Model, encoding: str | None = None
 ) -> dict[str, list[list[float]]]:
     """A table of node, action, state and payoff, as an actions × states array for each node."""
+    if not isinstance(net, DiscreteModel):
+        raise ArgumentError("a table of payoffs is for nodes with states, and these are Gaussian")
     entries = _entries(path, net, ["node", "action", "state", "payoff"], encoding)
     actions: dict[tuple[str, str], dict[int, float]] = {}
     payoffs: dict[str, list[list[float]]] = {}
@@ -65,7 +65,7 @@ def read_payoffs(
     return payoffs
 
 
-def _entries(path: str, net: DiscreteModel, roles: list[str], encoding: str | None) -> list[Entry]:
+def _entries(path: str, net: Model, roles: list[str], encoding: str | None) -> list[Entry]:
     """The rows of a table whose columns play `roles`: a node first, and a number last."""
     nodes = Spellings(net.names)
 
@@ -113,7 +113,7 @@ def _columns(headings: Sequence[str], roles: Sequence[str], named: bool) -> list
     return [played.index(role) if role in played else left[unnamed.index(role)] for role in roles]
 
 
-def _node(cell: Any, net: DiscreteModel, nodes: Spellings, row: int) -> str:
+def _node(cell: Any, net: Model, nodes: Spellings, row: int) -> str:
     if cell is None or cell == "":
         raise FormatError(f"row {row} names no node; remove rows of units, totals or remarks")
     matches = nodes.matches(str(cell))

@@ -24,6 +24,8 @@ HEAD_LINES = 50
 
 HeaderScore = Callable[[Sequence[str]], int]
 """How many cells of a row are headings that the caller knows."""
+HeaderFinder = Callable[[list[str]], tuple[str, int]]
+"""From the first lines to the delimiter, and the number of rows above the header."""
 
 
 class Block(NamedTuple):
@@ -34,26 +36,26 @@ class Block(NamedTuple):
 
 
 class TextTable:
-    """A table whose delimiter and header are those under which the most headings are known."""
+    """A table whose delimiter and header are found among its first lines."""
 
-    def __init__(self, file: io.BufferedReader, score: HeaderScore, encoding: str | None) -> None:
+    def __init__(self, file: io.BufferedReader, find: HeaderFinder, encoding: str | None) -> None:
         self._file = file
         unpacked = gzip.GzipFile(fileobj=file) if file.name.lower().endswith(".gz") else file
         self._text = io.TextIOWrapper(unpacked, encoding or "utf-8-sig", newline="")
         self._head = list(islice(self._text, HEAD_LINES))
         if any("\0" in line for line in self._head):  # UTF-16 can pass for UTF-8.
             raise UnicodeError
-        self.delimiter, above = _find_header(self._head, score)
-        first_rows = _first_rows(self._head, self.delimiter)
-        header = first_rows[above]
+        self.delimiter, above = find(self._head)
+        head = first_rows(self._head, self.delimiter)
+        header = head[above]
         self.header_row, self._width = above + 1, len(header)
-        if any(map(_filled, first_rows[:above])):
+        if any(map(_filled, head[:above])):
             note(f"{file.name}: the table starts at row {self.header_row}; what is above is unread")
         # Spreadsheets pad a table with empty columns, on either side.
         self._used = [
             column
             for column in range(self._width)
-            if any(_filled(row[column : column + 1]) for row in first_rows[above:])
+            if any(_filled(row[column : column + 1]) for row in head[above:])
         ]
         self.headings = [unguarded(header[column]) for column in self._used]
 
@@ -122,12 +124,12 @@ class TextTable:
         return columns
 
 
-def _find_header(lines: list[str], score: HeaderScore) -> tuple[str, int]:
-    """The delimiter, and the number of rows above the header. The first of equals wins."""
+def find_header(lines: list[str], score: HeaderScore) -> tuple[str, int]:
+    """The `HeaderFinder` that wants the most headings known. The first of equals wins."""
     ranks = {
         (delimiter, above): (score(cells), len(cells))
         for delimiter in DELIMITERS
-        for above, row in enumerate(_first_rows(lines, delimiter))
+        for above, row in enumerate(first_rows(lines, delimiter))
         if (cells := [unguarded(cell) for cell in row if cell.strip()])
     }
     if not ranks:
@@ -138,7 +140,7 @@ def _find_header(lines: list[str], score: HeaderScore) -> tuple[str, int]:
     return min(tied, key=lambda place: place[1])
 
 
-def _first_rows(lines: list[str], delimiter: str) -> list[list[str]]:
+def first_rows(lines: list[str], delimiter: str) -> list[list[str]]:
     rows: list[list[str]] = []
     # The lines may end inside a quoted cell, and the delimiter may be the wrong one.
     with suppress(csv.Error):

@@ -63,3 +63,9 @@ def _readings(cell: Any) -> dict[str, float]:
 
 def is_number(cell: str) -> bool:
     return bool(_readings(cell))
+
+
+def decimal_mark(cell: str) -> str | None:
+    """The decimal mark, if only one makes sense of the cell."""
+    readings = _readings(cell)
+    return next(iter(readings)) if len(readings) == 1 else None

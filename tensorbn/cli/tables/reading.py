@@ -4,6 +4,7 @@ import io
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow as pa
 
 from ...errors import Error, FormatError
 from ...inference.frames import Column
-from .delimited import Block, HeaderScore, TextTable
+from .delimited import Block, HeaderScore, TextTable, find_header
 
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
@@ -55,8 +56,9 @@ def open_table(path: str, score: HeaderScore, encoding: str | None) -> Iterator[
             if name.endswith(WORKBOOKS):
                 raise FormatError("a workbook cannot be read; save the sheet as CSV")
             file = stack.enter_context(open(path, "rb"))
+            find = partial(find_header, score=score)
             table = (
-                ParquetTable(file) if name.endswith(PARQUET) else TextTable(file, score, encoding)
+                ParquetTable(file) if name.endswith(PARQUET) else TextTable(file, find, encoding)
             )
         yield table
 
