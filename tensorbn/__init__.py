@@ -15,8 +15,7 @@ from .errors import (
     UnknownNameError,
 )
 from .formats import load, load_evidence, save
-from .graph.almond import AlmondTree
-from .graph.trees import almond_tree
+from .graph.almond import AlmondTree, almond_tree
 from .inference.api import compile, infer
 from .inference.engine import Engine
 from .inference.evidence import Likelihood
@@ -25,13 +24,13 @@ from .model.markov import MarkovNetwork
 from .model.network import Network, Node
 
 if TYPE_CHECKING:
-    from .design.measures import Payoffs
     from .design.problem import DesignProblem
     from .design.result import DesignResult
     from .graph.separation import d_separated
     from .inference.explanation import Explanation, most_probable
     from .inference.protocol import InferenceEngine
     from .inference.sampling import sample
+    from .measures import Payoffs
     from .model.dynamic import unroll
     from .model.field import GaussianField
     from .model.gaussian import GaussianNetwork, GaussianNode
@@ -47,7 +46,7 @@ else:
         "GaussianNode": ".model.gaussian",
         "unroll": ".model.dynamic",
         "d_separated": ".graph.separation",
-        "Payoffs": ".design.measures",
+        "Payoffs": ".measures",
         "DesignProblem": ".design.problem",
         "DesignResult": ".design.result",
         "Explanation": ".inference.explanation",

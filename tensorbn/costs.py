@@ -59,6 +59,22 @@ class Costs(NamedTuple):
     # Designs.
     call: float = 1e-4
     """A few dozen NumPy calls on small arrays, with the Python between them."""
+    small_product: float = 8e-6
+    """One contraction of two small tables."""
+    contracted_table: float = 1e-4
+    """Ordering, pairing and multiplying in one table, in a contraction that runs once."""
+    engine_table: float = 6e-6
+    """What each table adds to a call of an engine, whatever the rows."""
+    row_table: float = 1.5e-8
+    """What each small table adds to one row of an engine."""
+    draw: float = 6e-9
+    """Drawing one node of one case."""
+    design: float = 2e-6
+    """The least that one design of a long list takes: making its mask, and ranking it."""
+    decision: float = 2.5e-8
+    """One entry of the decision diagram, over all the passes of a round."""
+    compiling: float = 2.0
+    """Compiling a program for JAX."""
 
 
 COSTS = Costs()

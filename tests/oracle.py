@@ -68,14 +68,21 @@ def as_case(net, row):
 
 def design_value(net, design, targets, measure, given=None, weights=None):
     """The uncertainty expected to remain; `measure` is a name or a mapping of payoffs."""
-    table = joint(net, given)
-    table /= table.sum()
+    return value_in(joint(net, given), net.names, design, targets, measure, weights)
+
+
+def value_in(table, names, design, targets, measure, weights=None):
+    """The same from a table that is proportional to the posterior of `names`."""
+
+    def chances(kept):
+        return np.einsum(table, range(len(names)), [*map(list(names).index, kept)]) / table.sum()
+
     if measure == "joint_entropy":
-        both = list(dict.fromkeys([*design, *targets]))
-        return _entropy(marginal(net, table, both)) - _entropy(marginal(net, table, design))
+        return _entropy(chances(dict.fromkeys([*design, *targets]))) - _entropy(chances(design))
     value = 0.0
     for target in set(targets) - set(design):
-        rows = marginal(net, table, [*design, target]).reshape(-1, len(net[target].states))
+        rows = chances([*design, target])
+        rows = rows.reshape(-1, rows.shape[-1])
         for row in rows[rows.sum(1) > 0]:
             p = row / row.sum()
             if measure == "variance":

@@ -25,3 +25,8 @@ def discrete(net: tb.Network | tb.MarkovNetwork, method: str) -> None:
 def gaussian(net: tb.GaussianNetwork) -> tb.InferenceEngine[GaussianPosterior]:
     assert_type(tb.infer(net, {"a": 1.0}), GaussianPosterior)
     return assert_type(tb.compile(net), GaussianEngine)
+
+
+def field(net: tb.GaussianField) -> tb.InferenceEngine[GaussianPosterior]:
+    assert_type(tb.infer(net, {"a": 1.0}), GaussianPosterior)
+    return tb.compile(net)

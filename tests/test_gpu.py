@@ -35,3 +35,15 @@ def test_designs():
     np.testing.assert_allclose(on_device.evaluate(masks[:500]), on_host.evaluate(masks[:500]))
     np.testing.assert_allclose(on_device.bounds(masks), on_host.bounds(masks))
     assert on_device.solve(size=6).design == on_host.solve(size=6).design
+
+
+@pytest.mark.parametrize("measure", ["variance", "entropy", "error"])
+def test_enumeration_estimates_and_counts(measure):
+    problems = [basin(measure=measure, backend=backend) for backend in ("jax", "numpy")]
+    found, expected = (p.solve(size=4, method="exhaustive", top=3) for p in problems)
+    assert found.value == pytest.approx(expected.value, abs=1e-12)
+    design = [problems[0].candidates[::2]]
+    np.testing.assert_allclose(*(p.estimate(design * 2, 5000) for p in problems), atol=1e-10)
+    base = np.arange(25) % 9 == 0
+    gains = (p._objective.guide(2.0, 1.0).gains(base, ~base) for p in problems)
+    np.testing.assert_allclose(*gains, atol=1e-9)

@@ -9,14 +9,12 @@ from typing import Any
 import numpy as np
 
 from ..program.program import Axes, Program, Step
+from .contraction import contract
 
 Array = Any
 """A NumPy or a JAX array."""
 Contract = Callable[[Program, Step, Any, Any], Any]
 
-FEW_MATRICES = 64
-SMALLEST_MATMUL = 32
-"""A step is matrix products if they are this few, or each has this many multiply-adds."""
 LARGEST_BROADCAST = 1 << 18
 """Entries of a broadcast product above which it is summed in parts."""
 
@@ -24,7 +22,7 @@ LARGEST_BROADCAST = 1 << 18
 def run(
     program: Program,
     inputs: Iterable[Any],
-    contract: Contract,
+    take: Contract,
     one: Callable[[tuple[int, ...]], Any] = np.ones,
     steps: Iterable[Step] | None = None,
     keep: bool = False,
@@ -35,7 +33,7 @@ def run(
     last_reads = {} if keep else program.last_reads
     for step in program.steps if steps is None else steps:
         left, right = step.left, step.right
-        slots[step.out] = contract(program, step, slots[left], slots[right])
+        slots[step.out] = take(program, step, slots[left], slots[right])
         if last_reads.get(left) is step:
             slots[left] = None
         if last_reads.get(right) is step:
@@ -63,25 +61,9 @@ def ungrouped(program: Program, step: Step, tensor: Array) -> Array:
     return tensor.reshape(program.shape(step.out) + rows)
 
 
-def sum_product(program: Program, step: Step, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """A step on plain numbers in NumPy, for programs that run once."""
-    _, _, out, shared, left_only, right_only, summed = step
-    if not program.varies[out]:
-        count, terms = program.size(shared), program.size(summed)
-        if count <= FEW_MATRICES or program.entries[out] * terms >= SMALLEST_MATMUL * count:
-            ours, theirs = program.axes[step.left].index, program.axes[step.right].index
-            left = left.transpose([*map(ours, shared + left_only + summed)]).reshape(
-                count, -1, terms
-            )
-            right = right.transpose([*map(theirs, shared + summed + right_only)]).reshape(
-                count, terms, -1
-            )
-            return (left @ right if summed else left * right).reshape(program.shape(out))
-    # Many small products: the shared nodes make the long, inner loop.
-    left = grouped(program, step.left, left, summed, left_only, (), shared)
-    right = grouped(program, step.right, right, summed, (), right_only, shared)
-    product = np.einsum("k...,k...->...", left, right) if summed else left[0] * right[0]
-    return ungrouped(program, step, product.transpose(2, 0, 1, 3))
+def sum_product(program: Program, step: Step, left: Array, right: Array) -> Array:
+    """A step on plain numbers that has no rows, as in a program that runs once."""
+    return contract(left, program.axes[step.left], right, program.axes[step.right], *step[3:])
 
 
 def log_sum_product(

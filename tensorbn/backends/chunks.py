@@ -7,10 +7,10 @@ import numpy as np
 
 from ..errors import TooLargeError, byte_size
 from ..program.program import Program
+from ..threads import in_threads
 from .arithmetic import Array
 from .portable import computing
 from .resources import Resources
-from .threads import in_threads
 
 CHUNK_BYTES = {"numpy": 12 << 20, "jax": 32 << 20}
 """The arrays of a chunk should stay near the processor, yet repay the calls that fill them."""

@@ -72,6 +72,13 @@ def collected(how: Literal["add", "max"], start: Array, index: Array, values: Ar
     return result.reshape(start.shape)
 
 
+def counted(numbers: Array, count: int) -> Array:
+    """How often each number below `count` occurs."""
+    if isinstance(numbers, np.ndarray):
+        return np.bincount(numbers, minlength=count)
+    return numbers.__array_namespace__().bincount(numbers, length=count)
+
+
 def sequence(items: Sequence[Sequence[np.ndarray]], resources: Resources) -> Any:
     """Tuples of vectors, ready for `fold`. JAX needs equal lengths, so it pads with zeros."""
     if resources.backend == "numpy" or not items:

@@ -1,5 +1,6 @@
 """`tensorbn design`: the best nodes to observe."""
 
+import os
 import time
 from typing import Any
 
@@ -7,14 +8,17 @@ import click
 
 import tensorbn as tb
 
-from ..design.measures import MEASURES
-from ..design.result import METHODS, Round
+from ..measures import MEASURES
+from ..search.progress import METHODS, Round
 from . import options
 from .cluster import cluster_executor
 from .options import AnyNetwork, refuse
 from .progress import Progress
 from .report import proved_share, report, standing
 from .terminal import show, show_json
+
+TIME_LIMIT = 60.0
+"""The default, unless the search is exhaustive or has a cluster."""
 
 
 @click.command()
@@ -31,12 +35,22 @@ from .terminal import show, show_json
 @click.option("--weights", metavar="FILE", help="A table of node and weight.")
 @click.option("--costs", metavar="FILE", help="A table of node and cost.")
 @click.option("--budget", type=float, help="The most that the design may cost.")
+@click.option(
+    "--noise",
+    metavar="VARIANCE",
+    help="For a covariance file: the variance of a reading's error, or a table of node and noise.",
+)
 @options.encoding_option
 @options.given_option
 @options.evidence_option
 @click.option("--method", type=click.Choice(METHODS), default="optimal", help="[default: optimal]")
 @click.option("--tolerance", type=float, help="0.01 stops at a proved 99% of the best gain.")
-@click.option("--time-limit", type=float, metavar="SECONDS", help="Then give the best so far.")
+@click.option(
+    "--time-limit",
+    type=float,
+    metavar="SECONDS",
+    help="Then give the best so far; inf for none.  [default: 60]",
+)
 @click.option("--top", type=int, metavar="K", help="Find the K best designs.")
 @options.backend_option
 @click.option("--scheduler", metavar="ADDRESS", help="Search on this Dask cluster.")
@@ -50,6 +64,7 @@ def design(
     payoffs: str | None,
     weights: str | None,
     costs: str | None,
+    noise: str | None,
     encoding: str | None,
     given: tuple[str, ...],
     evidence: str | None,
@@ -72,9 +87,11 @@ def design(
     if payoffs is not None:
         refuse("cannot go with --payoffs, which is a measure itself", measure=measure)
     start = time.monotonic()
-    net = options.open_network(network)
+    net = options.open_network(network, encoding)
     chosen = options.select(net, candidates, "--candidates") or _leaves(net)
     tables = _read_tables(net, encoding, payoffs, weights=weights, costs=costs)
+    if noise is not None:
+        tables["noise"] = _noise(net, noise, chosen, encoding)
     with Progress("Searching") as progress, cluster_executor(scheduler) as executor:
         problem = tb.DesignProblem(
             net,
@@ -89,6 +106,8 @@ def design(
             progress.update(proved_share(problem.prior, latest), standing(latest))
 
         used = {name: value for name, value in search.items() if value is not None}
+        if scheduler is None and used["method"] != "exhaustive":
+            used.setdefault("time_limit", TIME_LIMIT)
         if used.get("time_limit", 0) > 0:
             used["time_limit"] = max(0, used["time_limit"] - (time.monotonic() - start))
         result = problem.solve(**used, executor=executor, progress=on_round)
@@ -102,9 +121,28 @@ def design(
 
 
 def _leaves(net: AnyNetwork) -> list[str]:
-    """The nodes without children: in a Markov network, all."""
+    """The nodes without children: in a Markov network or a field, all."""
     parents = {parent for node in net.nodes for parent in getattr(node, "parents", ())}
     return [name for name in net.names if name not in parents]
+
+
+def _noise(
+    net: AnyNetwork, noise: str, candidates: list[str], encoding: str | None
+) -> float | dict[str, float]:
+    """A number, or from a file that of each candidate."""
+    if not isinstance(net, tb.GaussianField):
+        refuse(
+            "is for a covariance file; in a network, make a noisy test a child node", noise=noise
+        )
+    if os.path.exists(noise):
+        noises = _read_tables(net, encoding, None, noises=noise)["noises"]
+        return {name: noises[name] for name in candidates if name in noises}
+    try:
+        return float(noise)
+    except ValueError:
+        raise click.UsageError(
+            f"--noise takes a number or a file, and {noise!r} is neither"
+        ) from None
 
 
 def _read_tables(

@@ -2,32 +2,46 @@
 
 from collections.abc import Sequence
 
-from ..design.result import DesignResult, Round
-from ..wording import UNCERTAINTIES, at_least, counted
+from ..design.result import DesignResult
+from ..search.progress import Round
+from ..wording import (
+    NO_DESIGN,
+    UNCERTAINTIES,
+    at_least,
+    counted,
+    figures,
+    is_estimated,
+    lacks_design,
+)
 from .terminal import number, table
+
+STOPS = {
+    "time_limit": "The search needs more time to finish: see --time-limit.",
+    "interrupt": "The search was interrupted.",
+}
 
 
 def report(result: DesignResult, candidates: int, measure: str, budget: float | None) -> list[str]:
     what = UNCERTAINTIES[measure].capitalize()
-    bounded = "" if result.exact else "at most"
-    share = f"{result.gain / result.prior:.1%} of it" if result.prior > 0 else ""
-    gain = "Value of information" if measure == "payoffs" else "Gain"
+    if lacks_design(result):
+        return [NO_DESIGN]
+    now, afterwards, gain, share = figures(result, number)
     rows = [
-        # Only a joint entropy can be too costly before anything is observed.
-        (f"{what} now", bounded if measure == "joint_entropy" else "", number(result.prior), ""),
-        (f"{what} afterwards", bounded, number(result.value), "on average"),
-        (gain, bounded and "at least", number(result.gain), share),
+        (f"{what} now", now, ""),
+        (f"{what} afterwards", afterwards, "on average"),
+        (
+            "Value of information" if measure == "payoffs" else "Gain",
+            gain,
+            "" if share is None else f"{share:.1%} of it",
+        ),
     ]
     if result.cost is not None:
-        rows.append(
-            ("Cost", "", number(result.cost), "" if budget is None else f"of {number(budget)}")
-        )
-    figures = [(name, f"{bound} {value}".strip(), remark) for name, bound, value, remark in rows]
+        rows.append(("Cost", number(result.cost), "" if budget is None else f"of {number(budget)}"))
     lines = [
         f"Observe {len(result.design)} of {counted(candidates, 'candidate')}: "
         f"{_names(result.design)}",
         "",
-        *table(figures, "<><"),
+        *table(rows, "<><"),
         "",
         *_assurance(result),
     ]
@@ -42,14 +56,23 @@ def _assurance(result: DesignResult) -> list[str]:
         lines = ["Proved best: no other design leaves less."]
     elif result.guarantee > 1 - 1e-8:
         lines = ["No other design leaves less, but the runners-up are not proved."]
-    elif not (result.evaluated or result.gain):
-        return ["The search was stopped before it had a design: these are the first candidates."]
+    elif not result.guarantee:
+        lines = [f"Not proved best. No design leaves less than {number(result.lower_bound)}."]
     else:
         lines = [
             f"Not proved best. It gains at least {at_least(result.guarantee)} of the best "
             f"possible gain: no design leaves less than {number(result.lower_bound)}."
         ]
-    if not result.exact:
+    if result.stopped in STOPS:
+        lines.append(STOPS[result.stopped])
+    elif result.method == "optimal" and not (result.optimal or result.stopped):
+        lines.append("A proof is out of reach.")
+    if is_estimated(result):
+        lines.append(
+            "The exact value is too costly, so it is estimated from samples (± one standard "
+            f"error). It is proved to be at most {number(result.value)}."
+        )
+    elif not result.exact:
         lines.append("What it leaves is an upper bound: the exact value is too costly to compute.")
     return [*lines, f"{counted(result.evaluated, 'design')} evaluated exactly."]
 

@@ -1,46 +1,39 @@
 """`DesignProblem`: the way in."""
 
+import itertools
 import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..arguments import amount, one_of, whole_number
-from ..backends.portable import compiled, computing
 from ..backends.resources import Resources
-from ..backends.threads import serial_blas
-from ..errors import ArgumentError, TooLargeError
+from ..errors import ArgumentError, listing
 from ..inference.api import check_model
+from ..measures import Payoffs
 from ..model.base import Model
-from .measures import Payoffs
-from .question import Question
-from .result import METHODS, DesignResult, Round
-from .search.limits import Limits
-from .search.listing import all_values
-from .search.solver import solve
-from .search.standings import Standings
-from .values.discrete import DiscreteObjective
-from .values.entropy import EntropyObjective
-from .values.gaussian import GaussianObjective
-from .values.objective import Objective
-from .values.tables import BATCH, MOST_PATTERNS, BoundTables, bounds_of, parts, pattern_count
+from ..search.constraints import Constraints
+from ..search.progress import METHODS, Round
+from ..search.solver import Solution, solve
+from ..search.state import SearchState
+from ..threads import serial_blas
+from ..values import batches
+from ..values.bounds.tables import BoundTables, parts
+from ..values.objective import Objective
+from .arguments import amounts, checked_masks, checked_question
+from .result import DesignResult
 
-LONGEST_EVALUATION = 1800.0
-"""A design whose outcomes would take more seconds to list is refused."""
-ENUMERATED_SECONDS = 0.02
-LARGEST_ENUMERATION = 1 << 27
-"""From this work on one size of design, listing all of that size is considered, up to this many."""
-PATTERNS_PER_DESIGN = 4
-"""JAX looks bounds up in tables when these have at most this many patterns for each design."""
+SHARES_SECONDS = 1.0
 
 
 class DesignProblem:
     """Which of the `candidates` to observe, so as to leave the least uncertainty about `targets`.
+
+    On a Gaussian model, `noise` is the variance of each reading's error: a number, or by name.
 
     >>> from tensorbn import examples
     >>> problem = DesignProblem(examples.asia(), ["xray", "dysp", "smoke"], ["lung", "bronc"])
@@ -60,22 +53,40 @@ class DesignProblem:
         costs: Mapping[str, float] | None = None,
         backend: str = "numpy",
         *,
+        noise: float | Mapping[str, float] | None = None,
         device: Any = None,
         memory_limit: float | None = None,
         threads: int | None = None,
     ) -> None:
         resources = Resources.of(backend, "float64", device, memory_limit, threads)
-        arguments = candidates, targets, measure, given, weights, costs
-        self.__setstate__(Question(check_model(net), *arguments, resources))
 
-    def __getstate__(self) -> Question:
-        return self._question
+        def named(names: Any, what: str) -> tuple[str, ...]:
+            return tuple(net.names[node] for node in check_model(net).positions(names, what))
 
-    def __setstate__(self, question: Question) -> None:
-        kind = EntropyObjective if question.measure == "joint_entropy" else DiscreteObjective
-        self._question, self._lock = question, threading.RLock()
-        self._objective: Objective = (kind if question.is_discrete else GaussianObjective)(question)
+        self._candidates, self._measure = named(candidates, "candidates"), measure
+        if targets is None:
+            targets = measure.tables if isinstance(measure, Payoffs) else self._candidates
+        self._targets = named(targets, "targets")
+        if not self._targets:
+            raise ArgumentError("a design problem needs at least one target")
+        if given is not None and not isinstance(given, Mapping):
+            raise ArgumentError(f"given must map names to states, not {given!r}")
+        self._given = {net.names[net.position(n)]: found for n, found in (given or {}).items()}
+        self._costs = None if costs is None else amounts(costs, "cost", "node", net.names)
+        arguments = self._candidates, self._targets, measure, self._given, weights, noise
+        self._question = checked_question(net, *arguments, resources)
+        self._prepare()
+
+    def _prepare(self) -> None:
+        self._objective, self._lock = batches.objective_of(self._question), threading.RLock()
         self._tables: dict[tuple[int, int], BoundTables] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {n: v for n, v in vars(self).items() if n not in ("_objective", "_lock", "_tables")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._prepare()
 
     @property
     def net(self) -> Model:
@@ -83,91 +94,79 @@ class DesignProblem:
 
     @property
     def candidates(self) -> tuple[str, ...]:
-        return self._question.names
+        return self._candidates
 
     @property
     def targets(self) -> tuple[str, ...]:
-        return self._question.target_names
+        return self._targets
 
     @property
     def given(self) -> dict[str, Any]:
-        return dict(self._question.given)
+        return dict(self._given)
 
     @property
     def measure(self) -> str | Payoffs:
-        return self._question.payoffs or self._question.measure
+        return self._measure
 
     @property
     def prior(self) -> float:
-        """The value of observing nothing."""
+        """The value of observing nothing; an upper bound where that is too costly to know."""
         return self._objective.prior
 
     @contextmanager
     def _working(self) -> Iterator[Objective]:
-        """Regions and their bounds are built as needed and kept, so calls take turns."""
+        """Regions, plans and draws are made as needed and kept, so calls take turns."""
         with self._lock, serial_blas():
             yield self._objective
 
     def evaluate(self, designs: Any) -> np.ndarray:
         """The exact value of each design: a list of names, or a row of a boolean array."""
-        masks = self._question.masks(designs)
-        values, sizes = np.empty(len(masks)), masks.sum(axis=1)
+        masks = checked_masks(designs, self.candidates)
         with self._working() as objective:
-            seconds = objective.exact_seconds(masks)
-            if seconds.max(initial=0) > LONGEST_EVALUATION:
-                raise TooLargeError(
-                    f"design {seconds.argmax()}, of {sizes[seconds.argmax()]} nodes, has too many "
-                    "outcomes to list; bounds() with a high level brackets its value closely"
-                )
-            listed = np.ones(len(masks), bool)
-            for size in (
-                np.unique(sizes).tolist() if self._question.resources.backend == "numpy" else ()
-            ):
-                work = seconds[rows := sizes == size].sum()
-                is_worth_a_look = (
-                    work > ENUMERATED_SECONDS
-                    and math.comb(masks.shape[1], size) <= LARGEST_ENUMERATION
-                )
-                if (
-                    is_worth_a_look
-                    and (plan := objective.enumeration(size))
-                    and plan.seconds < work
-                ):
-                    values[rows], listed[rows] = all_values(objective, masks[rows]), False
-                objective.release()
-            values[listed] = objective.exact(masks[listed], on_device=True)
-        return values
+            return batches.evaluate(objective, masks)
+
+    def estimate(
+        self, designs: Any, samples: int | None = None, seed: int = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each design's value and its standard error, however many outcomes the design has.
+
+        All designs are judged on the same `samples` draws. Without `samples`, a value that is
+        cheap is exact, with an error of 0, and the others get a few seconds between them.
+        """
+        masks, seed = checked_masks(designs, self.candidates), whole_number(seed, "seed")
+        samples = None if samples is None else whole_number(samples, "samples", least=1)
+        with self._working() as objective:
+            return batches.estimate(objective, masks, samples, seed)
+
+    def by_target(self, design: Any) -> tuple[dict[str, tuple[float, float]], bool]:
+        """Each uncertain target's own measure now and after one design, and whether that is exact.
+
+        If not, the second number is an upper bound. Weights play no part. A joint entropy is shown
+        by each target's entropy, and any measure on a Gaussian model by its variance.
+        """
+        (mask,) = checked_masks([design], self.candidates)
+        with self._working() as objective:
+            before, after, is_exact = objective.shares(mask, SHARES_SECONDS)
+        names = (self.net.names[target.node] for target in self._question.targets)
+        found = dict(zip(names, zip(before.tolist(), after.tolist(), strict=True), strict=False))
+        return {name: found[name] for name in self.targets if name in found}, is_exact
 
     def bounds(self, designs: Any, level: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Lower and upper bounds on each design's value. They tighten as `level` grows."""
-        masks, resources = self._question.masks(designs), self._question.resources
+        masks, level = checked_masks(designs, self.candidates), whole_number(level, "level")
         with self._working() as objective:
-            shares = parts(objective, whole_number(level, "level"))
-            size = int(masks.sum(axis=1).max(initial=0)) if resources.backend == "jax" else -1
-            if (
-                0
-                < pattern_count(shares, size)
-                <= min(PATTERNS_PER_DESIGN * len(masks), MOST_PATTERNS)
-            ):
-                look_up = compiled(self.compile_bounds(size, level), resources)
-                with computing(resources):
-                    batches = [look_up(masks[i : i + BATCH]) for i in range(0, len(masks), BATCH)]
-                lower, upper = np.concatenate([np.array(batch) for batch in batches], axis=1)
-            else:
-                lower, upper = bounds_of(shares, masks)
-        return lower, upper
+            return batches.bounds(objective, masks, level, self.compile_bounds)
 
     def compile_bounds(self, size: int, level: int = 1) -> BoundTables:
         """A pure function from boolean masks to (lower, upper), for `jit` and `vmap`.
 
         Designs with more than `size` candidates get NaN.
         """
-        key = min(whole_number(size, "size"), len(self.candidates)), whole_number(level, "level")
+        count = len(self.candidates)
+        key = min(whole_number(size, "size"), count), whole_number(level, "level")
         with self._working() as objective:
             if key not in self._tables:
-                self._tables = {
-                    key: BoundTables(parts(objective, level), len(self.candidates), key[0])
-                }
+                self._tables = {key: BoundTables(parts(objective, level), count, key[0])}
             return self._tables[key]
 
     def solve(
@@ -200,12 +199,56 @@ class DesignProblem:
         if executor is not None and not hasattr(executor, "submit"):
             raise ArgumentError(f"executor must be a concurrent.futures executor, not {executor!r}")
         executor = executor.get_executor() if hasattr(executor, "get_executor") else executor
+        constraints = self._constraints(size, budget, only_best=method == "optimal" and top == 1)
         with self._working() as objective:
-            limits = Limits(objective, size, budget, only_full=method == "optimal" and top == 1)
             tolerance *= method == "optimal"
-            standings = Standings(objective, limits, top, tolerance, progress)
-            result = solve(standings, method, deadline - time.monotonic(), executor)
-        return replace(result, problem=self)
+            state = SearchState(objective, constraints, top, tolerance, progress)
+            solution = solve(state, method, deadline - time.monotonic(), executor)
+            return self._result(state, solution, method)
+
+    def _constraints(self, size: Any, budget: Any, only_best: bool) -> Constraints:
+        count, costs = len(self.candidates), None
+        if size is None and budget is None:
+            raise ArgumentError("say how much to observe: give size=, budget= or both")
+        if size is not None and (size := whole_number(size, "size")) > count and budget is None:
+            raise ArgumentError(f"size is {size}, but there are only {count} candidates")
+        if budget is not None:
+            budget, known = amount(budget, "budget"), self._costs or {}
+            if unpriced := [name for name in self.candidates if name not in known]:
+                raise ArgumentError(
+                    f"a budget needs every candidate's cost; missing: {listing(unpriced)}"
+                )
+            costs = np.array([known[name] for name in self.candidates], float)
+        is_useful = np.isin(np.arange(count), list(self._objective.columns.values()))
+        return Constraints(is_useful, size, costs, budget, only_best)
+
+    def _result(self, state: SearchState, solution: Solution, method: str) -> DesignResult:
+        objective, (designs, lower, optimal, stopped) = self._objective, solution
+        names = [tuple(itertools.compress(self.candidates, mask)) for mask, _ in designs]
+        values = [float(appraisal.upper) for _, appraisal in designs]
+        best, (shift, doubt) = designs[0][1], objective.shift
+        gain, possible = max(0.0, objective.prior - values[0]), objective.prior - lower
+        last = state.report()._replace(value=values[0], lower_bound=objective.unshifted(lower))
+        is_priced = self._costs is not None and self._costs.keys() >= set(names[0])
+        return DesignResult(
+            design=names[0],
+            value=values[0],
+            lower_bound=float(last.lower_bound),
+            optimal=optimal,
+            exact=best.exact and not objective.prior_gap,
+            estimate=float(best.estimate - shift),
+            error=math.hypot(best.error, doubt),
+            stopped=stopped,
+            prior=objective.prior,
+            gain=gain,
+            guarantee=1.0 if optimal or possible <= 0 else gain / possible,
+            cost=math.fsum((self._costs or {})[n] for n in names[0]) if is_priced else None,
+            evaluated=state.evaluated,
+            runners_up=tuple(zip(names[1:], values[1:], strict=True)),
+            history=(*state.history, last),
+            method=method,
+            problem=self,
+        )
 
     def __repr__(self) -> str:
         return (

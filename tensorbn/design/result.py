@@ -1,23 +1,14 @@
 """What `solve` returns."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-METHODS = ("optimal", "exhaustive", "greedy", "exchange")
-
-
-class Round(NamedTuple):
-    """Where a search stood: the optimum lies between `lower_bound` and `value`."""
-
-    seconds: float
-    lower_bound: float
-    value: float
-    evaluated: int
+from ..search.progress import Round
 
 
 @dataclass(frozen=True)
 class DesignResult:
-    """A design, and what is proved about it."""
+    """A design, what is proved about it, and what it is estimated to be worth."""
 
     design: tuple[str, ...]
     value: float
@@ -26,6 +17,12 @@ class DesignResult:
     """No allowed design has a lower value."""
     optimal: bool
     exact: bool
+    estimate: float
+    """The best estimate of the value; equal to `value` when `exact`."""
+    error: float
+    """The standard error of `estimate`; 0 when `exact`."""
+    stopped: str | None
+    """What ended the search before a proof: "tolerance", "time_limit", "interrupt", or None."""
     prior: float
     gain: float
     guarantee: float

@@ -95,6 +95,8 @@ def almond_tree(net: Model) -> AlmondTree:
     >>> almond_tree(examples.asia())
     <AlmondTree: 6 cliques, 5 almonds, width 2>
     """
+    if any(len(scope) == len(net) for scope in net.scopes):  # A field is one clique.
+        return AlmondTree(cliques=(frozenset(net.names),), almonds=(), edges=())
     graph = moral_graph([*net.scopes, *((node,) for node in range(len(net)))])
     sizes: Sequence[int] = getattr(net, "sizes", [2] * len(net))
     tree = rooted_tree(best_elimination(graph, sizes, DISPLAYED_ROWS))

@@ -12,10 +12,12 @@ from ..model.base import DiscreteModel, Model
 from .engine import Engine
 
 if TYPE_CHECKING:
+    from ..model.field import GaussianField
     from ..model.gaussian import GaussianNetwork
     from .approximate.loopy import LoopyEngine, LoopyPosterior
     from .approximate.weighting import SampledPosterior, WeightingEngine
     from .gaussian.engine import GaussianEngine
+    from .gaussian.field import FieldEngine
     from .gaussian.normals import GaussianPosterior
     from .posterior import Posterior
     from .protocol import InferenceEngine
@@ -86,6 +88,17 @@ def compile(
     method: Literal["exact"] = ...,
     **keywords: Unpack[Keywords],
 ) -> GaussianEngine: ...
+@overload
+def compile(
+    net: GaussianField,
+    targets: Any = ...,
+    observed: Any = ...,
+    backend: str = ...,
+    dtype: Any = ...,
+    *,
+    method: Literal["exact"] = ...,
+    **keywords: Unpack[Keywords],
+) -> FieldEngine: ...
 @overload
 def compile(
     net: Model,
@@ -171,7 +184,7 @@ def infer(
 ) -> SampledPosterior: ...
 @overload
 def infer(
-    net: GaussianNetwork,
+    net: GaussianNetwork | GaussianField,
     evidence: Any = ...,
     targets: Any = ...,
     observed: Any = ...,

@@ -14,15 +14,16 @@ from ..arguments import whole_number
 from ..backends.arithmetic import Array, broadcast
 from ..backends.portable import computing
 from ..backends.resources import Resources, check_result_fits
-from ..backends.threads import in_threads
+from ..costs import COSTS
 from ..model.base import DirectedModel, DiscreteModel
 from ..program.program import Program, Step
+from ..threads import in_threads
 from .api import CACHED_ENGINES
 from .engine import impossible
 from .evidence import Encoder, Evidence, check_discrete
 from .plan import Plan
 from .posterior import Layout
-from .strategy import PLANNING_SECONDS, Strategy
+from .strategy import Strategy
 from .traceback import States, assign, flat_index, kept_bytes, pass_in, prepared, steps_back, terms
 
 BLOCK_CELLS = 1 << 19
@@ -56,7 +57,9 @@ def sample(
     return _sampler(net, resources)(evidence, whole_number(n, "n"), whole_number(seed, "seed"))
 
 
-class _Sampler:
+class Sampler:
+    """Draws from one model, for any evidence."""
+
     def __init__(self, model: DiscreteModel, resources: Resources) -> None:
         self.model, self.resources = model, resources
         self.encoder = Encoder(model, range(len(model)))
@@ -65,7 +68,7 @@ class _Sampler:
         )
         self.strategy = Strategy(build, self.encoder.observed, resources)
         self.thresholds = {
-            node: _thresholds(model.factors[node].table.reshape(-1, model.sizes[node]).T)
+            node: thresholds_of(model.factors[node].table.reshape(-1, model.sizes[node]).T)
             for node in (model.order if isinstance(model, DirectedModel) else ())
         }
 
@@ -81,7 +84,7 @@ class _Sampler:
         nodes, rows, n = codes.shape
         # The plan must not depend on earlier calls, or the same seed would give other draws.
         plan = self.strategy.fitted(evidence, rows=1)
-        if rows > 1 and plan.seconds > 3 * PLANNING_SECONDS * len(plan.factors):
+        if rows > 1 and plan.seconds > 3 * COSTS.planned_table * len(plan.factors):
             for row in range(rows):
                 self._fill(codes[:, row : row + 1], evidence[row : row + 1], [*seed, row + 1])
             return
@@ -111,7 +114,7 @@ class _Sampler:
         in_threads(fill, starts, max(1, threads))
 
 
-_sampler = lru_cache(CACHED_ENGINES)(_Sampler)
+_sampler = lru_cache(CACHED_ENGINES)(Sampler)
 
 
 def _draw_all(
@@ -123,11 +126,11 @@ def _draw_all(
     states: States = {}
     for step in steps_back(program, range(len(plan.model))):
         table, index = _conditional(program, slots, step, states, rows)
-        assign(program.sizes, step.summed, _draw(table, index, uniforms[step.summed[0]]), states)
+        assign(program.sizes, step.summed, draw(table, index, uniforms[step.summed[0]]), states)
     for node, table in thresholds.items():
         if node not in states:
             index = flat_index(program.sizes, plan.model.scopes[node][:-1], states, zeros)
-            states[node] = _draw(xp.asarray(table), index, uniforms[node])
+            states[node] = draw(xp.asarray(table), index, uniforms[node])
     return [states[node] for node in range(len(plan.model))], slots[program.total]
 
 
@@ -143,16 +146,16 @@ def _conditional(
         logs = (left + right).reshape(len(left), -1)
         index = flat_index(program.sizes, program.axes[step.out], states, rows * 0)
         index = index * out.shape[-1] + rows if program.varies[step.out] else index
-    return _thresholds(xp.exp(logs - logs.max(axis=0))), index
+    return thresholds_of(xp.exp(logs - logs.max(axis=0))), index
 
 
-def _thresholds(weights: Array) -> Array:
+def thresholds_of(weights: Array) -> Array:
     """The cumulative shares of (outcomes, columns). They end at exactly 1."""
     running = weights.cumsum(axis=0)
     return running / running[-1]
 
 
-def _draw(thresholds: Array, index: Array, uniforms: Array) -> Array:
+def draw(thresholds: Array, index: Array, uniforms: Array) -> Array:
     """The first outcome whose threshold, in each draw's column, is above its uniform."""
     outcomes, columns = thresholds.shape
     if 1 < outcomes <= COMPARED_STATES:

@@ -12,7 +12,6 @@ from .plan import Plan
 
 REPLANNED_GROWTH = 30
 """A batch this many times larger than a plan was made for is worth a longer search."""
-PLANNING_SECONDS = COSTS.planned_table
 SETTLED_SHARE = 0.15
 """A batch gets its own plan if this share of its columns is observed always, or never."""
 GLANCED_ROWS = 256

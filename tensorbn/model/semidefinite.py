@@ -1,10 +1,11 @@
 """Square roots of correlation matrices that may be singular, or a little indefinite."""
 
 import math
-import threading
-from contextlib import ExitStack
+from contextlib import nullcontext
 
 import numpy as np
+
+from ..threads import serial_blas
 
 ROUNDING = 1e-5
 """How far a correlation can move when covariances are written with six digits."""
@@ -23,20 +24,13 @@ PANEL = 128
 SERIAL_NODES = 2000
 """Up to this size BLAS keeps to one thread: more gain little, and stall on a busy machine."""
 
-_limiting = threading.Lock()
-
 
 def square_root(correlation: np.ndarray) -> tuple[np.ndarray, float] | None:
     """L (nodes, rank) and a nugget δ with L Lᵀ = (R + δ I) / (1 + δ), or None if R is indefinite.
 
     δ is 0 unless R is indefinite by no more than rounding can explain.
     """
-    with ExitStack() as stack:
-        if FEWEST_NODES < len(correlation) <= SERIAL_NODES:
-            from threadpoolctl import threadpool_limits
-
-            stack.enter_context(_limiting)
-            stack.enter_context(threadpool_limits(1, "blas"))
+    with serial_blas() if FEWEST_NODES < len(correlation) <= SERIAL_NODES else nullcontext():
         root = _exact_root(correlation)
         return _repaired_root(correlation) if root is None else (root, 0.0)
 

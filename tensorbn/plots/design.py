@@ -7,11 +7,14 @@ from matplotlib.colors import Normalize
 
 from ..design.result import DesignResult
 from ..errors import ArgumentError
-from ..model.base import DirectedModel, DiscreteModel
+from ..model.base import DirectedModel, DiscreteModel, Model
+from ..model.field import GaussianField
+from ..wording import figures
 from . import words
 from .canvas import BLUE, FAINT, INK, ORANGE, POINTS, SHADES, Sheet, write
 from .charts import draw_bounds, draw_gain
 from .graphs import Box, Diagram
+from .layout import Link
 from .learning import Learnt, known_nodes, learnt
 from .networks import links_of
 
@@ -33,9 +36,7 @@ def design_figure(result: DesignResult, kind: str | None) -> Sheet:
     charts = [draw for name, draw in CHARTS.items() if kind in (name, None)]
     width, top, remark = CHART_WIDTH * len(charts), 0.0, _summary(result)
     # The charts are still worth having where the network is too large to draw.
-    has_network = kind == "network" or (
-        kind is None and Diagram.fits(len(net := result.problem.net), len(links_of(net)))
-    )
+    has_network = kind == "network" or (kind is None and _fits(result.problem.net))
     if has_network:
         shading = learnt(result.problem, result.design)
         diagram = _diagram(result, shading)
@@ -53,6 +54,15 @@ def design_figure(result: DesignResult, kind: str | None) -> Sheet:
     return sheet
 
 
+def _fits(net: Model) -> bool:
+    return Diagram.fits(len(net), 0) and Diagram.fits(len(net), len(_links(net)))
+
+
+def _links(net: Model) -> list[Link]:
+    """In a field every node is linked to every other, which would show nothing."""
+    return [] if isinstance(net, GaussianField) else links_of(net)
+
+
 def _title(result: DesignResult) -> str:
     titles = (words.design_title(result, most) for most in range(12, 1, -1))
     fitting = (title for title in titles if len(title) <= TITLE_LETTERS)
@@ -60,10 +70,9 @@ def _title(result: DesignResult) -> str:
 
 
 def _summary(result: DesignResult) -> str:
-    before, after = words.figure(result.prior), words.figure(result.value)
-    bounded = "" if result.exact else "at most "
+    now, afterwards, *_ = figures(result, words.figure)
     return (
-        f"{words.measure(result).capitalize()}: {before} now, {bounded}{after} afterwards. "
+        f"{words.measure(result).capitalize()}: {now} now, {afterwards} afterwards. "
         f"{words.assurance(result)}"
     )
 
@@ -78,7 +87,7 @@ def _diagram(result: DesignResult, shading: Learnt) -> Diagram:
         if name in result.design:
             box = replace(CHOSEN, fill=box.fill)
         boxes.append(replace(box, text=words.label(name)))
-    return Diagram(boxes, links_of(net), arrows=isinstance(net, DirectedModel))
+    return Diagram(boxes, _links(net), arrows=isinstance(net, DirectedModel))
 
 
 def _draw_key(sheet: Sheet, y: float, result: DesignResult, shading: Learnt) -> None:

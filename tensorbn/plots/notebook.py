@@ -11,7 +11,7 @@ from ..graph.almond import AlmondTree
 from ..inference.gaussian.normals import GaussianPosterior
 from ..inference.posterior import Posterior
 from ..model.base import DirectedModel, DiscreteModel, Model
-from ..wording import counted
+from ..wording import counted, figures
 from . import words
 from .summaries import Summary, target_label
 
@@ -86,11 +86,11 @@ def _batch_html(post: Posterior, summary: Summary) -> str:
 
 def result_html(result: DesignResult) -> str:
     what = words.measure(result).capitalize()
-    at_most, at_least = ("", "") if result.exact else ("at most ", "at least ")
+    now, afterwards, gain, _ = figures(result, words.figure)
     rows = [
-        (f"{what} now", words.figure(result.prior)),
-        (f"{what} afterwards", at_most + words.figure(result.value)),
-        ("Gain", at_least + words.figure(result.gain)),
+        (f"{what} now", now),
+        (f"{what} afterwards", afterwards),
+        ("Gain", gain),
         ("No design leaves less than", words.figure(result.lower_bound)),
         *([] if result.cost is None else [("Cost", words.figure(result.cost))]),
         ("Designs evaluated exactly", f"{result.evaluated:,}"),

@@ -10,7 +10,7 @@ from ..graph.almond import AlmondTree
 from ..inference.posterior import Posterior
 from ..model.base import DirectedModel, DiscreteModel, Model
 from ..model.field import GaussianField
-from ..wording import UNCERTAINTIES, at_least, counted, printable
+from ..wording import NO_DESIGN, UNCERTAINTIES, at_least, counted, lacks_design, printable
 
 LONGEST_NAME = 32
 
@@ -87,4 +87,6 @@ def design_title(result: DesignResult, most: int) -> str:
 def assurance(result: DesignResult) -> str:
     if result.optimal:
         return "Proved best."
+    if lacks_design(result):
+        return NO_DESIGN
     return f"Not proved best: at least {at_least(result.guarantee)} of the best possible gain."

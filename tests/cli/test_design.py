@@ -71,14 +71,30 @@ def test_a_search_may_stop_short_of_a_proof(run, options):
     assert result["lower_bound"] <= result["value"] < result["prior"]
 
 
+def unproved(**changes):
+    fields = {"prior": 10, "value": 6, "gain": 4, "lower_bound": 4, "guarantee": 2 / 3}
+    fields |= {"design": ("a",), "cost": None, "evaluated": 1, "runners_up": (), "problem": None}
+    fields |= {"optimal": False, "exact": False, "estimate": 6, "error": 0.5, "stopped": None}
+    result = SimpleNamespace(**fields | changes, method="optimal")
+    return result, " ".join(" ".join(report(result, 5, "variance", None)).split())
+
+
 def test_an_unproved_result_claims_no_more_than_is_known():
-    figures = {"prior": 10, "value": 6, "gain": 4, "lower_bound": 4, "guarantee": 2 / 3}
-    others = {"design": ("a",), "cost": None, "evaluated": 1, "runners_up": ()}
-    result = SimpleNamespace(**figures, **others, optimal=False, exact=False)
-    text = " ".join(" ".join(report(result, 5, "variance", None)).split())
+    result, text = unproved()
     for claim in ("at most 6", "at least 4", "Not proved", "at least 66.6% of", "upper bound"):
         assert claim in text
+    assert "out of reach" in text and "about" not in text
     assert proved_share(result.prior, result) == pytest.approx(2 / 3)
+
+
+def test_an_estimate_leads_where_it_says_more_and_is_labelled():
+    _, text = unproved(estimate=4.51234, error=0.0217, stopped="time_limit")
+    for claim in ("about 4.512 ± 0.022", "about 5.488 ± 0.022", "at most 6.", "--time-limit"):
+        assert claim in text
+
+
+def test_a_search_without_a_design_says_so():
+    assert "has no design" in unproved(design=(), stopped="interrupt")[1]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,11 @@
+import math
+
 import pytest
 
-from tensorbn.design.search import proof, rounds
-from tensorbn.design.values import regions
+from tensorbn.graph import regions
+from tensorbn.search.proof import Search
+from tensorbn.search.refinement import Refinement
+from tensorbn.search.routes import Enumerating, Listing
 
 
 @pytest.fixture
@@ -12,16 +16,26 @@ def small_regions(monkeypatch):
     monkeypatch.setattr(regions, "HORIZONS", (1,))
 
 
-@pytest.fixture(params=["as chosen", "by bounds", "by enumeration"])
+def by_refinement(search):
+    search.local.start()
+    refinement = Refinement(search.state, by_bounds=True)
+    refinement.refine(math.inf)
+    refinement.run(search.workers)
+
+
+def by_enumeration(search):
+    search.local.start()
+    search.local.improve()
+    route = Enumerating(search.state)
+    (route if route.seconds < math.inf else Listing(search.state, search.state.symmetry)).run(
+        search.workers
+    )
+
+
+ROUTES = {"as chosen": Search.optimal, "refinement": by_refinement, "enumeration": by_enumeration}
+
+
+@pytest.fixture(params=ROUTES)
 def route(request, monkeypatch, small_regions):
-    """Each way to a proof, forced on problems that are small enough to check."""
-    if request.param != "as chosen":
-        by_bounds = request.param == "by bounds"
-        monkeypatch.setattr(proof, "FEW_DESIGNS", 1)
-        monkeypatch.setattr(rounds, "FEW_DESIGNS", 0)
-        monkeypatch.setattr(rounds, "SETTLING_ROUNDS", 0)
-        monkeypatch.setattr(proof, "is_local", lambda standings: by_bounds)
-        monkeypatch.setattr(proof, "typical_seconds", lambda standings: 0.001)
-        if not by_bounds:
-            real = proof.enumeration_seconds
-            monkeypatch.setattr(proof, "enumeration_seconds", lambda s: real(s) * 1e-9)
+    """Each way to a proof, on problems that are small enough to check."""
+    monkeypatch.setattr(Search, "optimal", ROUTES[request.param])

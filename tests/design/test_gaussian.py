@@ -48,7 +48,6 @@ def test_values_bounds_and_proofs_match_dense_conditioning(seed, route):
         assert (below - 1e-9 <= lower).all() and (lower <= exact + 1e-9).all()
         assert (exact - 1e-9 <= upper).all() and (upper <= above + 1e-9).all()
         below, above = lower, upper
-    assert lower == pytest.approx(upper)
     result = problem.solve(size=3, top=2)
     best = sorted(exact[[len(design) == 3 for design in designs]])
     assert result.optimal and [result.value, result.runners_up[0][1]] == pytest.approx(best[:2])

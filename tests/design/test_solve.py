@@ -10,7 +10,9 @@ import pytest
 
 import tensorbn as tb
 from tensorbn import clock
-from tensorbn.design.search import race, rounds
+from tensorbn.search import refinement, solver
+from tensorbn.search.proof import Search
+from tensorbn.values.summed import SummedObjective
 from tests.design.problems import Case
 from tests.design.test_values import basin
 
@@ -32,7 +34,10 @@ def assert_true_claims(case, result, allowed):
         result.prior - case.values[result.design] >= result.guarantee * (result.prior - best) - 2e-8
     )
     assert all(step.lower_bound <= best + 1e-12 <= step.value + 2e-12 for step in result.history)
+    assert abs(result.estimate - case.values[result.design]) <= 5 * result.error + 2e-8
+    assert result.stopped is None or not result.optimal
     if result.exact:
+        assert (result.estimate, result.error) == (result.value, 0)
         assert result.value == approx(case.values[result.design])
     if result.optimal:
         assert case.values[result.design] == approx(best)
@@ -65,7 +70,7 @@ def test_a_tolerance_is_kept(seed, route):
     case = Case(seed)
     result = case.problem.solve(size=3, tolerance=0.2)
     assert_true_claims(case, result, case.allowed(size=3))
-    assert result.guarantee >= 0.8
+    assert result.guarantee >= 0.8 and (result.optimal or result.stopped == "tolerance")
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -80,14 +85,15 @@ def test_claims_are_true_wherever_a_search_is_interrupted(seed, route, monkeypat
 
         monkeypatch.setattr(clock, "check", interrupt)
         method = ["optimal", "exchange", "optimal", "exhaustive"][seed % 4]
-        assert_true_claims(case, case.problem.solve(size=3, method=method), case.allowed(size=3))
+        result = case.problem.solve(size=3, method=method)
+        assert_true_claims(case, result, case.allowed(size=3))
+        assert result.stopped in (None, "interrupt")
 
 
 @pytest.mark.parametrize("seed", range(15))
 def test_claims_are_true_when_no_design_can_be_valued(seed, route, monkeypatch):
-    monkeypatch.setattr(race, "LONGEST_EXACT", -1)
-    monkeypatch.setattr("tensorbn.design.search.solver.FINAL_SECONDS", -1)
-    monkeypatch.setattr("tensorbn.design.values.chain.MOST_ENTRIES", 200)
+    monkeypatch.setattr(SummedObjective, "exact_seconds", lambda _, masks: 1e9 * masks.any(axis=1))
+    monkeypatch.setattr("tensorbn.values.bounds.chain.MOST_ENTRIES", 200)
     case = Case(seed)
     for method in ("optimal", "greedy", "exchange"):
         assert_true_claims(case, case.problem.solve(size=3, method=method), case.allowed(size=3))
@@ -95,7 +101,7 @@ def test_claims_are_true_when_no_design_can_be_valued(seed, route, monkeypatch):
 
 def test_a_diagram_that_grows_too_wide_is_settled_instead(monkeypatch):
     expected = basin().solve(size=4)
-    monkeypatch.setattr(rounds, "MOST_ENTRIES", 12_000)
+    monkeypatch.setattr(refinement, "MOST_ENTRIES", 12_000)
     result = basin().solve(size=4)
     assert result.optimal and result.design == expected.design
 
@@ -163,8 +169,10 @@ def test_real_costs_on_a_basin_match_exhaustive_search():
 
 
 def test_a_design_with_too_many_outcomes_is_proved_without_being_exact():
-    problem = basin(120)
-    greedy, best = problem.solve(size=22, method="greedy"), problem.solve(size=22)
+    first = [tb.Node("h", [0, 1], [0.5, 0.5]), tb.Node("x", [0, 1], np.eye(2) * 0.9 + 0.05, ["h"])]
+    net = tb.unroll(first, [tb.Node("h", [0, 1], [[0.6, 0.4], [0.45, 0.55]], ["h[t-1]"])], 40)
+    problem = tb.DesignProblem(net, net.names[1::2], net.names[::2], weights={"h_3": 0, "h_9": 0})
+    greedy, best = problem.solve(size=38, method="greedy"), problem.solve(size=38)
     lower, upper = problem.bounds([best.design], level=12)
     assert best.optimal and not best.exact and not greedy.exact
     assert greedy.lower_bound <= lower[0] <= best.value <= min(upper[0], greedy.value) + 1e-7
@@ -175,6 +183,36 @@ def test_the_time_limit_stops_a_long_search():
     result = basin(600).solve(size=60, time_limit=0.3, progress=rounds.append)
     assert time.monotonic() - start < 10 and rounds
     assert len(result.design) == 60 and not result.optimal and result.lower_bound < result.value
+    assert result.stopped == "time_limit" and result.estimate < 0.8 * result.prior
+
+
+@pytest.mark.parametrize("method", ["optimal", "exhaustive", "greedy", "exchange"])
+def test_a_design_is_never_padded_with_candidates_that_were_not_looked_at(method, monkeypatch):
+    problem = tb.DesignProblem(*naive_bayes([0.5, 0.51, 0.52, 0.53, 0.54, 0.8, 0.9]))
+    result = problem.solve(size=2, method=method, time_limit=0)
+    assert (result.design, result.stopped) == (("t5", "t6"), "time_limit")
+    monkeypatch.setattr(solver, "OVERTIME_SECONDS", -1)
+    result = problem.solve(size=2, method=method, time_limit=0)
+    assert (result.design, result.gain, result.stopped) == ((), 0, "time_limit")
+
+
+def test_kicks_find_a_pair_that_greedy_steps_cannot_see(monkeypatch):
+    """The target is the parity of two bits, and the other candidates are weak tests of it."""
+    bits = [tb.Node(name, [0, 1], [0.5, 0.5]) for name in "ab"]
+    parity = tb.Node("c", [0, 1], np.eye(2)[[[0, 1], [1, 0]]], ["a", "b"])
+    net = tb.Network([*bits, parity, *naive_bayes(np.linspace(0.6, 0.7, 6))[0].nodes[1:]])
+    problem = tb.DesignProblem(net, [name for name in net if name != "c"], ["c"])
+    assert problem.solve(size=2, method="exchange").design == ("t4", "t5")
+    monkeypatch.setattr(Search, "optimal", lambda s: (s.local.start(), s.local.improve()))
+    assert problem.solve(size=2).design == ("a", "b")
+
+
+def test_a_proof_out_of_reach_is_not_waited_for(monkeypatch):
+    monkeypatch.setattr("tensorbn.search.local.PATIENCE", 0.1)
+    problem = tb.DesignProblem(*naive_bayes(np.linspace(0.55, 0.9, 200)))
+    first, again = (problem.solve(size=8) for _ in range(2))
+    assert first.design == again.design == problem.candidates[-8:]
+    assert first.exact and not first.optimal and first.stopped is None
 
 
 def test_identical_tests_are_taken_in_one_order():
@@ -261,11 +299,11 @@ def test_outcomes_that_say_the_same_are_merged_when_too_many():
 
 
 @pytest.mark.parametrize("method", ["greedy", "exchange"])
-def test_heuristics_go_on_when_their_options_are_too_costly_to_value(method, monkeypatch):
-    monkeypatch.setattr("tensorbn.design.search.heuristics.PATIENCE", 0)
+def test_heuristics_go_on_when_their_options_are_too_costly_to_value(method):
     problem = tb.DesignProblem(*naive_bayes(np.linspace(0.55, 0.7, 60)))
     result = problem.solve(size=30, method=method)
-    assert result.design == problem.candidates[30:] and not result.exact
+    assert len(set(result.design) - set(problem.candidates[30:])) <= 2 and not result.exact
+    assert 0 < result.error < 0.01 * result.gain and result.estimate <= result.value
     assert result.value < problem.evaluate([result.design[-18:]])[0]
 
 
@@ -284,8 +322,7 @@ def test_the_entropy_of_a_rare_target_keeps_its_digits():
     assert result.gain == pytest.approx(1e-12 * 0.008 * math.log2(0.504 / 0.496), rel=1e-6)
 
 
-def test_a_search_that_has_no_room_goes_on_by_listing_when_the_counts_overflow(monkeypatch):
-    monkeypatch.setattr(rounds, "MOST_ENTRIES", 0)
-    monkeypatch.setattr("tensorbn.design.search.proof.typical_seconds", lambda standings: 1e300)
+def test_a_search_that_has_no_room_goes_on_by_listing(monkeypatch):
+    monkeypatch.setattr(refinement, "MOST_ENTRIES", 0)
     result = basin(100).solve(size=20, time_limit=2)
     assert len(result.design) == 20 and not result.optimal and result.lower_bound < result.value

@@ -7,20 +7,14 @@ import numpy as np
 import pytest
 
 import tensorbn as tb
-from tensorbn.design import problem
-from tensorbn.design.values import entropy, outcomes
+from tensorbn.values import batches, entropy
+from tensorbn.values.exact.values import ExactValues
 from tests.design.problems import Case
 from tests.oracle import design_value, subsets
 
 
 @pytest.mark.parametrize("seed", range(40))
-@pytest.mark.parametrize("way", ["rows", "joints", "stacks"])
-def test_values_match_enumeration(seed, way, monkeypatch):
-    monkeypatch.setattr(outcomes, "ROW_SECONDS_PER_NODE", 1e-15 if way == "rows" else 1e-4)
-    monkeypatch.setattr(outcomes, "CALL_SECONDS_PER_NODE", 0 if way == "rows" else 1)
-    monkeypatch.setattr(problem, "ENUMERATED_SECONDS", 0 if way == "stacks" else np.inf)
-    if way == "stacks":
-        monkeypatch.setattr(outcomes.Outcomes, "seconds", lambda _, masks: np.full(len(masks), 0.4))
+def test_values_match_enumeration(seed):
     case = Case(seed)
     assert case.problem.prior == pytest.approx(case.values[()], abs=1e-9)
     assert case.problem.evaluate(case.designs) == pytest.approx([*case.values.values()], abs=1e-9)
@@ -28,7 +22,7 @@ def test_values_match_enumeration(seed, way, monkeypatch):
 
 @pytest.mark.parametrize("seed", [1, 4, 7])
 def test_values_and_bounds_on_jax(seed, monkeypatch):
-    monkeypatch.setattr(problem, "PATTERNS_PER_DESIGN", 1000)
+    monkeypatch.setattr(batches, "PATTERNS_PER_DESIGN", 1000)
     case = Case(seed, "jax")
     assert case.problem.evaluate(case.designs) == pytest.approx([*case.values.values()], abs=1e-9)
     on_numpy = Case(seed).problem.bounds(case.designs, 0)
@@ -36,17 +30,18 @@ def test_values_and_bounds_on_jax(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(120))
-def test_bounds_hold_nest_and_meet(seed, request):
+def test_bounds_hold_and_nest(seed, request):
     if seed % 3:
         request.getfixturevalue("small_regions")
     case = Case(seed)
     exact, below, above = np.array([*case.values.values()]), -np.inf, np.inf
-    for level in [*range(6), 50]:
+    for level in range(6):
         lower, upper = case.problem.bounds(case.designs, level)
         assert (below - 1e-9 <= lower).all() and (lower <= exact + 1e-9).all()
         assert (exact - 1e-9 <= upper).all() and (upper <= above + 1e-9).all()
         below, above = lower, upper
-    assert lower == pytest.approx(upper, abs=1e-9)
+    past_the_last = case.problem.bounds(case.designs, 50)
+    np.testing.assert_allclose(past_the_last, [exact, exact], atol=1e-9)
 
 
 def basin(segments=25, **options):
@@ -102,8 +97,7 @@ def test_a_costly_joint_entropy_is_bounded_and_its_gain_exact(listed, monkeypatc
     monkeypatch.setattr(entropy, "LISTED_SECONDS", 0)
     monkeypatch.setattr(entropy, "BOUNDED_OUTCOMES", listed)
     monkeypatch.setattr(entropy, "BOUNDED_SECONDS", 0.05)
-    monkeypatch.setattr(outcomes, "ROW_SECONDS_PER_NODE", 1e-4)
-    monkeypatch.setattr(outcomes.Calibrated, "seconds", lambda self, nodes: 1e-3)
+    monkeypatch.setattr(ExactValues, "seconds", lambda _, sets: 1e-4 * 2.0 ** sets.sum(axis=1))
     values = {d: design_value(net, d, names, "joint_entropy") for d in subsets(names, [0, 2])}
     prior = values.pop(())
     result = tb.DesignProblem(net, names, measure="joint_entropy").solve(size=2)

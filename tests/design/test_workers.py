@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import tensorbn as tb
-from tensorbn.design.question import Question
-from tensorbn.design.search import listing
+from tensorbn.search import routes
+from tensorbn.values.question import Question
 from tests.design.test_values import basin
 from tests.oracle import random_codes
 
@@ -20,7 +20,7 @@ OPTIONS = {"size": 5, "method": "exhaustive", "top": 3}
 
 @pytest.fixture(autouse=True)
 def many_tasks(monkeypatch):
-    monkeypatch.setattr(listing, "TASK_SECONDS", {False: 0.01, True: 0.01})
+    monkeypatch.setattr(routes, "TASK_SECONDS", {False: 0.01, True: 0.01})
 
 
 def summary(result):
@@ -50,7 +50,7 @@ def test_the_problem_is_sent_once_and_later_tasks_get_the_best_value(expected):
     with Recording(2) as executor:
         assert summary(basin().solve(**OPTIONS, executor=executor)) == expected
     sent = sum(isinstance(each, Question) for arguments in calls for each in arguments)
-    best_so_far = [arguments[-1][3] for arguments in calls]
+    best_so_far = [arguments[-1][2].cutoff for arguments in calls]
     assert sent <= 2 < len(calls) / 5 and best_so_far[0] == np.inf > best_so_far[-1]
 
 
@@ -82,7 +82,7 @@ def test_an_engine_maps_over_the_partitions_of_a_dask_frame(client):
 
 def test_a_dask_cluster_that_loses_a_worker(client, expected, monkeypatch):
     assert summary(basin().solve(**OPTIONS, executor=client)) == expected
-    monkeypatch.setattr("tensorbn.design.search.standings.REPORT_SECONDS", 0)
+    monkeypatch.setattr("tensorbn.search.state.REPORT_SECONDS", 0)
     victims = list(client.run(os.getpid).values())[:1]
 
     def kill(state):

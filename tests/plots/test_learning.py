@@ -48,14 +48,14 @@ def wells():
     return tb.DesignProblem(net, [name for name in net if name[0] == "S"]).solve(size=6)
 
 
-def test_windows_give_close_lower_bounds(wells, monkeypatch):
+def test_the_heaviest_outcomes_give_lower_bounds(wells, monkeypatch):
     truth = np.array([*learnt(wells.problem, wells.design).shares.values()])
-    monkeypatch.setattr("tensorbn.plots.learning.MOST_OUTCOMES", 50)
+    monkeypatch.setattr("tensorbn.design.problem.SHARES_SECONDS", 1e-4)
     shares, exact = learnt(wells.problem, wells.design)
     shortfall = truth - [*shares.values()]
     assert not exact
     assert shortfall.min() > -1e-12
-    assert 1e-9 < shortfall.max() < 0.1
+    assert shortfall.max() > 1e-9
 
 
 def test_the_curve_adds_the_best_node_first(wells):

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ...backends.portable import CHUNK_BYTES, compiled, computing
+from ...backends.chunks import CHUNK_BYTES
+from ...backends.portable import compiled, computing
 from ...backends.resources import Resources, check_result_fits
-from ...backends.threads import in_threads
 from ...errors import ImpossibleEvidenceError, TooLargeError, byte_size, listing
 from ...model.field import GaussianField
 from ...model.markov import MarkovNetwork
+from ...threads import in_threads
 from .dense import Whitening, by_cholesky, by_eigenvectors, condition, explain
 from .equations import AGREEMENT
 from .normals import GaussianPosterior, MomentLayout

@@ -1,0 +1,319 @@
+"""A relaxed decision diagram: all designs at once, as paths whose lengths are lower bounds.
+
+Layer p decides the p-th candidate of the sweep. A node remembers just as much of the earlier
+choices as some *rule* still needs; a rule adds to the bound of every design that has its pattern.
+What a design has spent is not in the node, but is one more axis of the min-plus passes.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from .. import clock
+from ..costs import COSTS
+
+NONE = -1
+"""The child of a choice that is ruled out."""
+
+
+class Layer(NamedTuple):
+    """For each node, where leaving (0) or taking (1) the candidate leads, and what it adds."""
+
+    children: np.ndarray
+    """(nodes, 2)"""
+    lengths: np.ndarray
+    """(nodes, 2)"""
+
+
+class Rules(NamedTuple):
+    """Each pattern over the candidates `columns` raises the bound by its amount."""
+
+    columns: np.ndarray
+    patterns: np.ndarray
+    """(rules, columns), all different."""
+    amounts: np.ndarray
+
+
+class Automaton(Protocol):
+    """A constraint that reads a design's choices in the order of the layers, from state 0."""
+
+    def step(self, column: int, states: np.ndarray) -> np.ndarray:
+        """(states, 2): where leaving and taking the candidate lead, or NONE if that is barred."""
+
+    def accepts(self, states: np.ndarray) -> np.ndarray:
+        """Whether a design may end in each state."""
+
+
+class TooWide(Exception):
+    """The diagram would outgrow its memory."""
+
+
+@dataclass(frozen=True, eq=False)
+class Diagram:
+    columns: np.ndarray
+    """The candidate that each layer decides."""
+    layers: list[Layer]
+    units: list[int]
+    """What each layer's candidate spends."""
+    bands: list[range]
+    """What may have been spent before each layer, and at the end."""
+    base: float
+    """The length of every path before its first layer."""
+
+    @cached_property
+    def to_go(self) -> list[np.ndarray]:
+        """Before each layer, the shortest way on: (nodes and a last row for NONE, band)."""
+        ahead = np.zeros((2, len(self.bands[-1])))
+        ahead[NONE] = np.inf
+        to_go = [ahead]
+        for p in reversed(range(len(self.layers))):
+            clock.check()
+            (children, lengths), band = self.layers[p], self.bands[p]
+            left, taken = (
+                _shifted(ahead, self.bands[p + 1], band, -spent)[children[:, c]]
+                + lengths[:, c, None]
+                for c, spent in enumerate((0, self.units[p]))
+            )
+            ahead = np.full((len(children) + 1, len(band)), np.inf)
+            np.minimum(left, taken, out=ahead[:-1])
+            to_go.append(ahead)
+        return to_go[::-1]
+
+    @property
+    def least(self) -> float:
+        """The lower bound on every design that is left."""
+        return self.base + float(self.to_go[0][0, 0])
+
+    @cached_property
+    def entries(self) -> int:
+        """Its size: for each node, its band and its two choices."""
+        return sum(
+            len(x.children) * (len(b) + 4) for x, b in zip(self.layers, self.bands, strict=False)
+        )
+
+    @property
+    def seconds(self) -> float:
+        """An estimate of what it took to build."""
+        return 1.5 * COSTS.call * len(self.layers) + COSTS.decision * self.entries
+
+    def penalised(self, amounts: np.ndarray, refund: float) -> "Diagram":
+        """With each candidate's amount added to the paths that take it, less `refund`."""
+        layers = [
+            Layer(children, lengths + np.array([0, amounts[column]]))
+            for (children, lengths), column in zip(self.layers, self.columns, strict=True)
+        ]
+        return replace(self, layers=layers, base=self.base - refund)
+
+    def refined(self, rules: Sequence[Rules], cutoff: float, most_entries: int) -> "Diagram | None":
+        """With `rules` added, and without the choices that only paths from `cutoff` up make.
+
+        None if no path is left. A new node is an old node together with its place in each trie.
+        The pass goes forwards, and holds for the new nodes of one layer:
+
+            old (nodes,)             the old node
+            places (nodes, tries)    the place in each trie that is `active`
+            so_far (nodes, band)     the shortest way here, for each amount spent
+
+        A choice is hopeful if the way here, its length and the old way on stay below the cutoff.
+        Rules only lengthen paths, so the old way on is a lower bound on the new.
+        """
+        tries = _Tries(rules, np.argsort(self.columns))
+        base = self.base + tries.constant
+        old, places = np.zeros(1, np.int32), np.zeros((1, 0), np.int32)
+        so_far, active = np.full((1, 1), base), np.zeros(0, int)
+        layers, bands, entries = [], [self.bands[0]], 0
+        for p, layer in enumerate(self.layers):
+            clock.check()
+            places, active, amounts = tries.step(p, places, active)
+            children, lengths = layer.children[old], layer.lengths[old] + amounts
+            band = self.bands[p + 1]
+            reached = np.stack([_shifted(so_far, bands[p], band, u) for u in (0, self.units[p])], 1)
+            reached += lengths[:, :, None]
+            hopeful = (reached + self.to_go[p + 1][children] < cutoff).reshape(-1, len(band))
+            edges, spent = np.flatnonzero(hopeful.any(axis=1)), np.flatnonzero(hopeful.any(axis=0))
+            if not len(edges):
+                return None
+            kept = slice(spent[0], spent[-1] + 1)
+            old, places = children.reshape(-1)[edges], places.reshape(len(hopeful), -1)[edges]
+            order, is_first = _grouped(old, places)
+            edges, firsts = edges[order], np.flatnonzero(is_first)
+            children = np.full(len(hopeful), NONE, np.int32)
+            children[edges] = is_first.cumsum() - 1
+            so_far = np.minimum.reduceat(reached.reshape(hopeful.shape)[edges, kept], firsts)
+            old, places = old[order[firsts]], places[order[firsts]]
+            layers.append(Layer(children.reshape(-1, 2), lengths))
+            bands.append(band[kept])
+            entries += len(old) * (len(bands[-1]) + 4)
+            if entries > most_entries or 8 * len(old) * (len(band) + len(active)) > most_entries:
+                raise TooWide
+        return Diagram(self.columns, layers, self.units, bands, base)
+
+    def _options(self, p: int, nodes: np.ndarray, spent: np.ndarray) -> tuple[np.ndarray, ...]:
+        """For both choices of each path: its child, its spending, its length, and the rest."""
+        children, band = self.layers[p].children[nodes], self.bands[p + 1]
+        spent = spent[:, None] + (0, self.units[p])
+        within = (spent >= band.start) & (spent < band.stop)
+        rest = self.to_go[p + 1][np.where(within, children, NONE), (spent - band.start) * within]
+        return children, spent, self.layers[p].lengths[nodes], rest
+
+    def _masks(self, choices: np.ndarray) -> np.ndarray:
+        """From (paths, layers) to (paths, candidates)."""
+        return choices.T[np.argsort(self.columns)].T
+
+    def sample(
+        self, temperatures: np.ndarray, most_regret: float, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A short path for each temperature, as a mask, and its length.
+
+        A choice that is r longer has the odds exp(-r / temperature), up to r = `most_regret`.
+        """
+        paths = np.arange(len(temperatures))
+        nodes = spent = np.zeros(len(temperatures), int)
+        so_far = np.full(len(temperatures), self.base)
+        choices = np.empty((len(self.layers), len(temperatures)), bool)
+        for p in range(len(self.layers)):
+            children, spending, lengths, rest = self._options(p, nodes, spent)
+            rest += lengths
+            noise = (temperatures * rng.logistic(size=len(temperatures))).clip(
+                -most_regret, most_regret
+            )
+            choices[p] = rest[:, 1] + noise < rest[:, 0]
+            taken = 2 * paths + choices[p]
+            nodes, spent = children.take(taken), spending.take(taken)
+            so_far += lengths.take(taken)
+        return self._masks(choices.T), so_far
+
+    def shortest(self) -> np.ndarray:
+        """A shortest path, as a batch of one."""
+        return self.sample(np.zeros(1), 0, np.random.default_rng(0))[0]
+
+    def paths(
+        self,
+        cutoff: Callable[[], float],
+        costs: np.ndarray,
+        budget: float,
+        batch: int,
+        most: float = math.inf,
+    ) -> Iterator[np.ndarray]:
+        """Batches of all paths shorter than the cutoff, which may fall, and within the budget.
+
+        Stops with TooWide as soon as more than `most` are under way.
+        """
+        start = np.zeros(1, int)
+        choices = np.zeros((1, len(self.layers)), bool)
+        stack: list[tuple] = [(0, start, start, np.full(1, self.base), np.zeros(1), choices)]
+        while stack:
+            clock.check()
+            p, nodes, spent, so_far, paid, choices = stack.pop()
+            if p == len(self.layers):
+                yield self._masks(choices)
+                continue
+            children, spending, lengths, rest = self._options(p, nodes, spent)
+            lengths = lengths + so_far[:, None]
+            payments, bounds = paid[:, None] + (0, costs[self.columns[p]]), lengths + rest
+            edges = np.flatnonzero((bounds < cutoff()) & (payments <= budget))
+            if len(edges) > most:
+                raise TooWide
+            if len(edges) > batch:
+                edges = edges[np.argsort(bounds.take(edges), kind="stable")]
+            for first in reversed(range(0, len(edges), batch)):
+                part = edges[first : first + batch]
+                chosen = choices[part // 2]
+                chosen[:, p] = part % 2
+                fields = (field.take(part) for field in (children, spending, lengths, payments))
+                stack.append((p + 1, *fields, chosen))
+
+
+def product(columns: Sequence[int], automata: Sequence[Automaton]) -> list[Layer]:
+    """Layers of length 0 whose paths are the designs that all automata accept.
+
+    A node is a state of each automaton.
+    """
+    states, layers = np.zeros((1, len(automata)), int), []
+    for p, column in enumerate(columns):
+        children = np.zeros(2 * len(states), np.int32)
+        if automata:
+            steps = [each.step(column, own) for each, own in zip(automata, states.T, strict=True)]
+            states = np.stack(steps, axis=2).reshape(len(children), -1)
+            is_open = (states != NONE).all(axis=1)
+            if p == len(columns) - 1:
+                for each, own in zip(automata, states.T, strict=True):
+                    is_open &= each.accepts(own)
+                states[:] = 0
+            order, is_first = _grouped(np.zeros(is_open.sum(), int), states[is_open])
+            children[:] = NONE
+            children[np.flatnonzero(is_open)[order]] = is_first.cumsum() - 1
+            states = states[is_open][order[is_first]]
+        layers.append(Layer(children.reshape(-1, 2), np.zeros((len(children) // 2, 2))))
+    return layers
+
+
+def _shifted(values: np.ndarray, band: range, onto: range, by: int) -> np.ndarray:
+    """`values` over `band`, moved up `by`, as seen over `onto`; infinite where there are none."""
+    start, stop = max(band.start + by, onto.start), min(band.stop + by, onto.stop)
+    window = values[:, start - by - band.start : stop - by - band.start]
+    if stop - start == len(onto):
+        return window
+    result = np.full((len(values), len(onto)), np.inf)
+    if start < stop:
+        result[:, start - onto.start : stop - onto.start] = window
+    return result
+
+
+def _grouped(old: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An order that brings equal states together, and which of them differ from the one before.
+
+    The hash only sorts. States are then compared in full, so a collision cannot merge two.
+    """
+    mixers = np.arange(1, places.shape[1] + 1) ** 7 * 0x5851F42D4C957F2D
+    order = np.argsort(places @ mixers + old)
+    old, places = old[order], places[order]
+    is_first = np.ones(len(order), bool)
+    is_first[1:] = (old[1:] != old[:-1]) | (places[1:] != places[:-1]).any(axis=1)
+    return order, is_first
+
+
+class _Tries:
+    """For each set of rules, a trie of its patterns in the order of the layers.
+
+    All share one table, whose place 0 means that no pattern matches any more.
+    """
+
+    def __init__(self, rules: Sequence[Rules], layer_of: np.ndarray) -> None:
+        self.constant = sum(float(each.amounts.sum()) for each in rules if not len(each.columns))
+        rules = [each for each in rules if len(each.columns) and len(each.amounts)]
+        self._reads = np.zeros((len(layer_of), len(rules)), bool)
+        self._roots = np.zeros(len(rules), np.int32)
+        self._spans = np.zeros((2, len(rules)), int)
+        tables, amounts, count = [np.zeros((1, 2), np.int32)], [np.zeros(1)], 1
+        for trie, (columns, patterns, raised) in enumerate(rules):
+            layers = layer_of[columns]
+            self._reads[layers, trie], self._roots[trie] = True, count
+            self._spans[:, trie] = layers.min(), layers.max()
+            bits = patterns.T[np.argsort(layers)]
+            bits = bits[:, order := np.lexsort(bits[::-1])]
+            forks = np.zeros((len(bits) + 1, len(order)), bool)
+            forks[1:, 1:] = np.logical_or.accumulate(bits[:, 1:] != bits[:, :-1])
+            forks[:, 0] = True
+            places = forks.cumsum().reshape(forks.shape) - 1
+            tables.append(np.zeros((places[-1, -1] + 1, 2), np.int32))
+            tables[-1][places[:-1], bits.view(np.uint8)] = places[1:] + count
+            amounts.append(np.zeros(len(tables[-1])))
+            amounts[-1][places[-1]] = raised[order]
+            count += len(tables[-1])
+        self._table, self._amounts = np.concatenate(tables), np.concatenate(amounts)
+
+    def step(self, p: int, places: np.ndarray, active: np.ndarray) -> tuple[np.ndarray, ...]:
+        """From places (nodes, tries) to (nodes, choices, tries), the tries, and the amounts due."""
+        if len(fresh := np.flatnonzero(self._spans[0] == p)):
+            places = np.hstack([places, np.tile(self._roots[fresh], (len(places), 1))])
+            active = np.append(active, fresh)
+        moved = self._table.take(places, axis=0).transpose(0, 2, 1)
+        moved = np.where(self._reads[p, active], moved, places[:, None])
+        if not (ended := self._spans[1, active] == p).any():
+            return moved, active, np.zeros(1)
+        return moved[:, :, ~ended], active[~ended], self._amounts[moved[:, :, ended]].sum(axis=2)

@@ -1,0 +1,254 @@
+"""Iterated local search: a guide steers greedy steps and swaps, and values judge where they lead.
+
+It starts with a rough guide alone, which gives a design in a moment. Each later round has more
+time, and so a better guide, more finalists to value, and more fresh starts.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from .. import clock
+from ..costs import COSTS
+from ..values.guide import Guide
+from ..values.objective import Appraisal
+from .heuristics import moved, moves
+from .selection import Selected
+from .state import Proposal, SearchState
+
+FIRST_SECONDS = 0.01
+FIRST_SWAPS_SECONDS = 0.3
+ROUND_SECONDS = 0.2, 0.8, 3.0
+"""The estimated work of each round. The last repeats."""
+PATIENCE = 3.5
+"""Rounds go on until the last gain was this many seconds, and half of all work, ago."""
+FINALISTS = 6
+"""A design is valued exactly if this many such values fit in a round."""
+STALE_KICKS = 24
+"""A round ends once this many kicks in a row have led to no new design."""
+LARGEST_KICK = 4
+
+
+class LocalSearch:
+    """`work` counts the estimated seconds that it has spent."""
+
+    def __init__(self, state: SearchState) -> None:
+        self._state, self._objective, self._constraints = state, state.objective, state.constraints
+        self._nothing = np.zeros(self._constraints.count, bool)
+        self._rng = np.random.default_rng(0)
+        self.rounds, self._spent, self._gained_at, self._is_stale = 0, 0.0, 0.0, False
+        self._exact: dict[bytes, float] = {}
+        self._estimated: dict[bytes, tuple[float, float]] = {}
+        """Each value and its standard error, by the draws of the present round."""
+        self._polished: set[bytes] = set()
+        self._best: tuple[np.ndarray, float] | None = None
+        self._guide, self._guide_start, self._seconds = Guide(), 0.0, FIRST_SECONDS
+
+    @property
+    def work(self) -> float:
+        return self._spent + self._guide.work - self._guide_start
+
+    @property
+    def is_promising(self) -> bool:
+        """Whether another round may well find a better design."""
+        if self._state.is_finished or not 0 < self._constraints.most < self._constraints.count:
+            return False
+        return not self._is_stale and self.work < self._gained_at + max(PATIENCE, self._gained_at)
+
+    def _begin(self, seconds: float, step_seconds: float) -> None:
+        drawing = self._objective.drawing_work
+        guide = self._objective.guide(seconds, step_seconds)
+        self._spent = self.work + self._objective.drawing_work - drawing
+        self._guide, self._guide_start, self._seconds = guide, guide.work, seconds
+        self._estimated, self._polished = {}, set()
+
+    def start(self, with_swaps: bool = True) -> bool:
+        """Propose a first design. Returns whether the guide was exact, and so the steps plain."""
+        self._begin(FIRST_SECONDS, 0)
+        design = self._filled(self._nothing, self._nothing, is_first=True)
+        self._state.proposal = Proposal(design)
+        if with_swaps:
+            until = math.inf if self._guide.is_exact else self.work + FIRST_SWAPS_SECONDS
+            self._state.proposal = Proposal(self._descended(design, self._nothing, until))
+        if self._guide.is_exact:
+            self._judged(self._state.proposal.mask[None])
+        return self._guide.is_exact
+
+    def greedy(self, seconds: float) -> None:
+        """One greedy pass of about `seconds`, in which each step's finalists are valued."""
+        steps = max(1, self._constraints.most)
+        self._begin(seconds, seconds / 4 / steps)
+        design = self._nothing
+        while len(added := np.flatnonzero(allowed := self._constraints.additions(design))):
+            gains = self._guide.gains(design, allowed)[:, added] / self._constraints.burdens[added]
+            added = added[_interleaved(gains)]
+            masks = moved(design, np.full(len(added), -1), added)
+            masks = masks[: self._affordable(masks, seconds / 2 / steps)]
+            if len(masks) > 1:
+                values = self._objective.exact(np.vstack([design, masks]))
+                self._state.evaluated += len(masks)
+                gains = (values[0] - values[1:]) / self._constraints.burdens[added[: len(masks)]]
+                masks = masks[gains.argmax() :]
+            design = masks[0]
+        self._state.proposal = Proposal(design)
+
+    def improve(self) -> None:
+        """Take one more round."""
+        state, size = self._state, max(1, self._constraints.most)
+        seconds = ROUND_SECONDS[min(self.rounds, len(ROUND_SECONDS) - 1)]
+        seconds = max(min(seconds, clock.remaining() * 0.6), FIRST_SECONDS)
+        until, self.rounds = self.work + seconds, self.rounds + 1
+        best = self._best[0] if self._best else state.best_mask
+        self._begin(seconds, seconds / 4 / size)
+        if self._best is None and not state.incumbents:  # A better guide overrules the first.
+            best = self._descended(best, self._nothing, until)
+            state.proposal = Proposal(best)
+        self._best = None
+        for incumbent in state.incumbents[:1]:
+            self._judged(incumbent.mask[None])
+        self._judged(best[None])
+        self._polish(until)
+        stale = 0
+        for design in self._starts(until):
+            stale = stale + 1 if self._known(design) else 0
+            self._judged(design[None])
+            self._polish(until)
+            self._spent += 10 * COSTS.call
+            if self.work > until or stale > STALE_KICKS or state.is_finished:
+                break
+        is_sure = self._guide.is_exact or self.rounds >= len(ROUND_SECONDS)
+        self._is_stale = is_sure and stale > STALE_KICKS
+        state.end_round()
+
+    def _starts(self, until: float) -> Iterator[np.ndarray]:
+        """Local optima of the guide: from nothing, and then from kicks to the best design.
+
+        A kick bars some members for a while, and every other one also forces a stranger in.
+        """
+        constraints, rng = self._constraints, self._rng
+        yield self._descended(self._filled(self._nothing, self._nothing), self._nothing, until)
+        for kick in itertools.count():
+            assert self._best
+            design, barred = self._best[0].copy(), self._nothing.copy()
+            dropped = rng.permutation(np.flatnonzero(design))[: rng.integers(LARGEST_KICK) + 1]
+            design[dropped], barred[dropped] = False, True
+            if kick % 2 and len(free := np.flatnonzero(constraints.additions(design) & ~barred)):
+                design[rng.choice(free)] = True
+            design = self._descended(self._filled(design, barred), barred, until)
+            yield design
+            yield self._descended(design, self._nothing, until)
+
+    def _filled(self, design: np.ndarray, barred: np.ndarray, is_first: bool = False) -> np.ndarray:
+        """Greedy steps by the guide, while any is allowed. The `barred` come last."""
+        constraints, design = self._constraints, design.copy()
+        while (allowed := constraints.additions(design)).any():
+            allowed = allowed & ~barred if (allowed & ~barred).any() else allowed
+            gains = np.where(allowed, self._guide.gains(design, allowed)[0], -np.inf)
+            design[self._first_best(gains, constraints.burdens, allowed)] = True
+            if is_first:  # Should time run out, the rest are those that this step ranked next.
+                self._state.proposal = Proposal(self._completed(design, gains))
+        return design
+
+    def _first_best(self, gains: np.ndarray, burdens: np.ndarray, allowed: np.ndarray) -> int:
+        """The earliest of the options that tie for the most gain for their burden."""
+        ties = (gains + self._objective.epsilon) / burdens >= (gains / burdens).max()
+        return int((ties & allowed).argmax())
+
+    def _completed(self, design: np.ndarray, gains: np.ndarray) -> np.ndarray:
+        if self._constraints.has_budget:
+            return design.copy()
+        return np.argsort(np.argsort(np.where(design, -np.inf, -gains))) < self._constraints.most
+
+    def _options(self, design: np.ndarray, barred: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Each move's dropped and added column, and the guide's opinions (opinions, moves)."""
+        dropped, added = moves(self._state, design)
+        dropped, added = dropped[~barred[added]], added[~barred[added]]
+        members = np.flatnonzero(design)
+        rows = np.where(dropped < 0, len(members), members.searchsorted(dropped))
+        wanted = np.zeros((len(members) + 1, len(design)), bool)
+        wanted[rows, added] = True
+        gains = [self._guide.swaps(design, wanted[:-1])] if wanted[:-1].any() else []
+        if wanted[-1].any():
+            adding = self._guide.gains(design, wanted[-1])[:, None]
+            gains = [*(gains or [adding.repeat(len(members), axis=1)]), adding]
+        self._spent += COSTS.entry * 20 * wanted.size
+        if not gains:
+            return dropped, added, np.zeros((1, 0))
+        return dropped, added, np.concatenate(gains, axis=1)[:, rows, added]
+
+    def _descended(self, design: np.ndarray, barred: np.ndarray, until: float) -> np.ndarray:
+        """The guide's best move, again and again, until none gains or the work reaches `until`."""
+        seen = set()  # A guide that is not exact can go round in circles.
+        while design.tobytes() not in seen:
+            seen.add(design.tobytes())
+            dropped, added, (gains, *_) = self._options(design, barred)
+            if gains.max(initial=0) <= self._objective.epsilon:
+                break
+            best = [self._first_best(gains, np.ones(1), gains > -np.inf)]
+            design = moved(design, dropped[best], added[best])[0]
+            if self.work > until:
+                break
+        return design
+
+    def _polish(self, until: float) -> None:
+        """Value the moves from the best design that the guide likes most, until none gains."""
+        while not self._guide.is_exact and self._best:
+            design = self._best[0]
+            if design.tobytes() in self._polished or self.work > until + self._seconds:
+                return
+            self._polished.add(design.tobytes())
+            dropped, added, gains = self._options(design, self._nothing)
+            order = _interleaved(gains)[: int(self._seconds / COSTS.design / 100)]
+            masks = moved(design, dropped[order], added[order])
+            masks = masks[[not self._known(mask) for mask in masks]]
+            self._judged(masks[: self._affordable(masks, self._seconds / 4)])
+
+    def _affordable(self, masks: np.ndarray, seconds: float) -> int:
+        """How many of the first designs could be valued exactly in `seconds`; at least one."""
+        count = min(2, len(masks))
+        while count < len(masks):
+            each = self._objective.exact_seconds(masks[:count]).mean()
+            if (more := int(min(seconds / (each + 1e-9), 16 * count, len(masks)))) < 2 * count:
+                return max(1, more)
+            count = more
+        return count
+
+    def _known(self, design: np.ndarray) -> bool:
+        return design.tobytes() in self._exact or design.tobytes() in self._estimated
+
+    def _judged(self, masks: np.ndarray) -> None:
+        """Value designs, exactly if that is affordable, and keep the best."""
+        objective, state, each = self._objective, self._state, self._seconds / FINALISTS
+        fresh = masks[[not self._known(mask) for mask in masks]]
+        seconds = objective.exact_seconds(fresh)
+        if len(cheap := fresh[is_cheap := (seconds <= each) | self._guide.is_exact]):
+            values = objective.exact(cheap)
+            self._exact.update(zip((mask.tobytes() for mask in cheap), values, strict=True))
+            order = np.argsort(values, kind="stable")[: 2 * state.top]
+            state.offer(Selected.exactly(cheap[order], values[order], len(cheap)))
+        for mask in fresh[~is_cheap]:
+            (value,), (error,) = objective.estimate(mask[None], each)
+            self._estimated[mask.tobytes()] = value, error
+        self._spent += np.minimum(seconds, each).sum()
+        for mask in masks:
+            self._consider(mask)
+        state.report()
+
+    def _consider(self, mask: np.ndarray) -> None:
+        """Make a design the best if it is lower by more than its own error explains."""
+        objective, key = self._objective, mask.tobytes()
+        value, error = (self._exact[key], 0.0) if key in self._exact else self._estimated[key]
+        if self._best and value + max(error / 2, objective.epsilon) >= self._best[1]:
+            return
+        self._gained_at = self.work if self._best else self._gained_at
+        self._best = mask, value
+        appraisal = Appraisal(objective.least, objective.prior, value, error, False)
+        self._state.proposal = None if key in self._exact else Proposal(mask, appraisal)
+
+
+def _interleaved(gains: np.ndarray) -> np.ndarray:
+    """All options in order: each opinion's favourite, then each one's second, and so on."""
+    order = np.argsort(-gains, axis=1, kind="stable").T.ravel()
+    return order[np.sort(np.unique(order, return_index=True)[1])]

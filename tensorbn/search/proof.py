@@ -1,0 +1,213 @@
+"""The course of each method: a good design first, and then the cheapest route to a proof."""
+
+import itertools
+import math
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+
+from .. import clock
+from .heuristics import exchange, greedy, plain_seconds
+from .local import LocalSearch
+from .refinement import FEW_DESIGNS, Refinement
+from .routes import Enumerating, Listing, Route, cheapest
+from .selection import select
+from .state import SearchState
+from .symmetry import Symmetry
+from .workers import Workers
+
+LOCAL_GAP = 0.5
+LOCAL_SHARE = 0.75
+LOCAL_BITS = 7.0
+"""Bounds can prune if they leave this share of a gain open, with regions that on average hold
+this share of the candidates and have this many bits on their boundary."""
+QUICK_SECONDS = 2.0
+"""Work that takes less is not worth a detour."""
+HURRIED_SECONDS = 5.0
+"""With less time left, a wide network gets no plan for a proof until it has a good design."""
+IMPROVING_SHARE = 0.2
+BOUNDING_SHARE = 0.03
+"""What better designs and weak bounds may take of a long route's time, in case it is cut short."""
+VALUING_SHARE = 0.25
+VALUING_SECONDS = 3.0
+"""The share of the time left that is kept for valuing the best design, and the most."""
+NARROWING = 0.9
+"""Weak bounds get twice the time again while that leaves at most this share of the gap."""
+LONGEST_ROUTE = 1e5
+OVERRUN = 5
+"""A route is not begun if it would take longer, or this many times the time that is left."""
+BOUNDING_ROUNDS = 4
+BOUNDING_SECONDS = 0.3
+"""What a heuristic spends on its lower bound, at most."""
+
+
+class Search:
+    """The methods of `solve`. Each raises `OutOfTime` if it lacks the time to finish."""
+
+    def __init__(self, state: SearchState, workers: Workers) -> None:
+        self.state, self._objective, self.workers = state, state.objective, workers
+        self.local = LocalSearch(state)
+
+    def exhaustive(self) -> None:
+        every = Symmetry.none(self.state.constraints.count)
+        cheapest(Enumerating(self.state), Listing(self.state, every)).run(self.workers)
+
+    def greedy(self) -> None:
+        is_plain = self.local.start(with_swaps=False)
+        if not is_plain and self._is_plain_affordable():
+            greedy(self.state, self._compares_by_bounds)
+            self.state.proposal = None
+        elif not is_plain:
+            self.local.greedy(min(QUICK_SECONDS, clock.remaining() / 2))
+        self._bound_briefly()
+
+    def exchange(self) -> None:
+        if not self.local.start():
+            self._exchange()
+        self._bound_briefly()
+
+    def optimal(self) -> None:
+        state = self.state
+        is_exchanged = self.local.start()
+        refinement = None
+        if self._compares_by_bounds and self._designs > FEW_DESIGNS:
+            refinement = self._refinement(QUICK_SECONDS)
+        elif self._is_hurried and not is_exchanged:
+            is_exchanged = self._exchange()
+        if state.is_finished:
+            return
+        route = self._listing_route()
+        if route.seconds > min(QUICK_SECONDS, clock.remaining() / 4) or state.tolerance:
+            if not is_exchanged:
+                self._exchange()
+            route = self._detour(route, refinement)
+        if state.is_finished:
+            return
+        if route.seconds < min(LONGEST_ROUTE, OVERRUN * clock.remaining()):
+            route.run(self.workers)
+        elif clock.remaining() < math.inf:
+            raise clock.OutOfTime
+
+    def _detour(self, route: Route, refinement: Refinement | None) -> Route:
+        """Improve the design and its bound before a long route. Returns the cheapest one then."""
+        if refinement is None:
+            self._improve(IMPROVING_SHARE * route.seconds)
+            if self.state.is_finished or not self._can_bound:
+                return route
+        if self._is_local:
+            # Should the bounds prove weak after all, they take no longer than the route would.
+            refinement = refinement or self._refinement(0)
+            refinement.refine(route.seconds, self.workers)
+            if not refinement.is_done:
+                self._improve(IMPROVING_SHARE * route.seconds)
+            # Most paths are ruled out by their bounds, so listing them may end against all odds.
+            if route.seconds > LONGEST_ROUTE:
+                refinement.run(self.workers)
+        else:
+            refinement = self._weak_refinement(BOUNDING_SHARE * route.seconds)
+        return cheapest(route, refinement)
+
+    @cached_property
+    def _designs(self) -> float:
+        return self.state.constraints.designs(self.state.symmetry)
+
+    @property
+    def _is_hurried(self) -> bool:
+        return not self._objective.is_narrow and clock.remaining() < HURRIED_SECONDS
+
+    @property
+    def _can_bound(self) -> bool:
+        return self._objective.has_terms or self._objective.setup_seconds < clock.remaining()
+
+    @property
+    def _compares_by_bounds(self) -> bool:
+        """Whether bounds are the best way to compare designs, and are quickly set up."""
+        return self._objective.is_narrow and self._is_local
+
+    def _listing_route(self) -> Route:
+        listing = Listing(self.state, self.state.symmetry, self._compares_by_bounds)
+        if self._designs <= FEW_DESIGNS and listing.seconds < QUICK_SECONDS / 100:
+            return listing
+        return cheapest(Enumerating(self.state), listing)
+
+    @cached_property
+    def _is_local(self) -> bool:
+        """Whether bounds get tight well before their regions hold everything.
+
+        It is judged on a design of the largest size, evenly spaced along the sweep.
+        """
+        objective, columns = self._objective, self.state.symmetry.columns
+        if self._designs <= 1:
+            return False
+        size, mask = self.state.constraints.most, np.zeros((1, len(columns)), bool)
+        mask[0, [columns[(2 * i + 1) * len(columns) // (2 * size)] for i in range(size)]] = True
+        for level in itertools.count():
+            clock.check()
+            shapes = [shape for term in objective.terms if (shape := term.shape(level))]
+            if not shapes or (np.mean(shapes, axis=0) > (LOCAL_SHARE, LOCAL_BITS)).any():
+                break
+            lower, upper = objective.bounds(mask, level)[0]
+            if upper - lower <= LOCAL_GAP * min(objective.prior - upper, upper - objective.least):
+                return True
+        return False
+
+    def _is_plain_affordable(self) -> bool:
+        """Whether greedy and exchange can weigh every option: by its bounds, or by its value."""
+        if self._compares_by_bounds:
+            return True
+        seconds = min(QUICK_SECONDS, clock.remaining() / 3)
+        return not self._is_hurried and plain_seconds(self.state) <= seconds
+
+    def _exchange(self) -> bool:
+        """Greedy and exchange: plain if that is affordable, and else steered."""
+        if self._is_plain_affordable():
+            by_bounds = self._compares_by_bounds
+            exchange(self.state, greedy(self.state, by_bounds), by_bounds)
+            self.state.proposal = None
+        else:
+            self._improve(math.inf, rounds=2)
+        return True
+
+    def _improve(self, seconds: float, rounds: float = math.inf) -> None:
+        """Take rounds of local search within `seconds` in all, and then value the best design."""
+        state, local = self.state, self.local
+        while local.is_promising and local.work < seconds and local.rounds < rounds:
+            kept = min(VALUING_SHARE * clock.remaining(), VALUING_SECONDS) if state.proposal else 0
+            with suppress(clock.OutOfTime), clock.limited(clock.remaining() - kept):
+                local.improve()
+                continue
+            break
+        clock.check()
+        if state.proposal and rounds == math.inf:
+            seconds = min(VALUING_SECONDS, clock.remaining() / 2)
+            appraisal = self._objective.appraise(state.proposal.mask, seconds, seed=1)
+            state.propose(state.proposal.mask, appraisal)
+
+    def _refinement(self, seconds: float) -> Refinement:
+        """The search by bounds, with the design so far to beat, after `seconds` of it."""
+        state = self.state
+        if state.proposal:
+            state.offer(select(self._objective, state.proposal.mask[None]))
+        refinement = Refinement(state, by_bounds=True)
+        refinement.refine(seconds, self.workers)
+        return refinement
+
+    def _weak_refinement(self, seconds: float) -> Refinement:
+        """Raise the lower bound for as long as that pays, within `seconds`."""
+        state, budget = self.state, min(seconds, BOUNDING_SECONDS)
+        refinement, gap = Refinement(state, by_bounds=False, tries=False), math.inf
+        while True:
+            refinement.refine(budget)
+            before, gap = gap, state.upper_bound - state.lower_bound
+            if not 0 < gap <= NARROWING * before or (budget := 2 * budget) > seconds:
+                return refinement
+
+    def _bound_briefly(self) -> None:
+        """Give a heuristic's design a lower bound, and so a guarantee."""
+        if self._objective.has_terms or self._objective.setup_seconds < BOUNDING_SECONDS:
+            by_bounds = self._compares_by_bounds
+            refinement = Refinement(self.state, by_bounds, tries=False)
+            for _ in range(BOUNDING_ROUNDS if by_bounds else 1):
+                if not (refinement.is_done or refinement.work > BOUNDING_SECONDS):
+                    refinement.take_round()

@@ -1,0 +1,115 @@
+"""Ways to finish a proof by going through designs, each with an estimate of what it takes."""
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..costs import COSTS
+from ..values.objective import Objective, Selection
+from .selection import TIGHT, Selected, select
+from .state import SearchState
+from .symmetry import Symmetry
+from .workers import Workers
+
+BATCH = 2048
+MOST_DESIGNS = 1e12
+"""No enumeration of more designs is planned."""
+TYPICAL_DESIGNS = 256
+TASK_SECONDS = {False: 0.5, True: 1.0}
+"""The estimated work in one task, here and on other machines."""
+
+
+class Route(Protocol):
+    @property
+    def seconds(self) -> float:
+        """An estimate of what `run` takes; infinite if it cannot be done."""
+
+    def run(self, workers: Workers) -> None:
+        """Leave no design that could beat the incumbents."""
+
+
+def design_seconds(state: SearchState) -> float:
+    """What a typical design of a large batch takes to value exactly."""
+    masks = state.constraints.typical(TYPICAL_DESIGNS if state.constraints.most < 16 else 8)
+    return float(state.objective.exact_seconds(masks).mean()) + COSTS.design
+
+
+def offer_all(
+    state: SearchState, batches: Iterable[np.ndarray], workers: Workers, by_bounds: bool
+) -> None:
+    """Offer every design of `batches`, which must hold all that are below the cutoff."""
+    tasks = ((state.unseen(masks), state.top, state.cutoff, by_bounds) for masks in batches)
+    for selected in workers.map(select, tasks):
+        state.offer(selected)
+        state.report()
+    state.end_round(state.cutoff)
+
+
+class Listing:
+    """Take every canonical design in turn. With `by_bounds`, most are ruled out unvalued."""
+
+    def __init__(self, state: SearchState, symmetry: Symmetry, by_bounds: bool = False) -> None:
+        self._state, self._symmetry, self._by_bounds = state, symmetry, by_bounds
+
+    @cached_property
+    def seconds(self) -> float:
+        designs = self._state.constraints.designs(self._symmetry)
+        return designs * design_seconds(self._state) if designs < MOST_DESIGNS else math.inf
+
+    def run(self, workers: Workers) -> None:
+        constraints = self._state.constraints
+        diagram = constraints.diagram(0, self._symmetry, counted=True)
+        fitting = TASK_SECONDS[workers.are_remote] / design_seconds(self._state)
+        size = BATCH if self._by_bounds else int(min(max(fitting, self._state.top), 16 * BATCH))
+        batches = diagram.paths(lambda: math.inf, constraints.costs, constraints.budget, BATCH)
+        parts = (masks[i : i + size] for masks in batches for i in range(0, len(masks), size))
+        offer_all(self._state, parts, workers, self._by_bounds)
+
+
+class Enumerating:
+    """Value all designs of each size at once, by the objective's own enumeration."""
+
+    def __init__(self, state: SearchState) -> None:
+        self._state = state
+        self._sizes = [size for size in reversed(state.constraints.sizes) if size]
+
+    @cached_property
+    def seconds(self) -> float:
+        if sum(math.comb(self._state.constraints.count, n) for n in self._sizes) > MOST_DESIGNS:
+            return math.inf
+        plans = map(self._state.objective.enumeration, self._sizes)
+        return sum(math.inf if plan is None else plan.seconds for plan in plans)
+
+    def run(self, workers: Workers) -> None:
+        state, constraints = self._state, self._state.constraints
+        if 0 in constraints.sizes:
+            nothing = np.zeros((1, constraints.count), bool)
+            state.offer(select(state.objective, nothing, by_bounds=False))
+        for selected in workers.map(_best_of, self._tasks(TASK_SECONDS[workers.are_remote])):
+            state.offer(selected)
+            state.report()
+        state.end_round(state.to_beat)
+
+    def _tasks(self, seconds: float) -> Iterator[tuple[int, Any, Selection]]:
+        state, constraints = self._state, self._state.constraints
+        grain = TIGHT * state.objective.epsilon
+        for size in self._sizes:
+            plan = state.objective.enumeration(size)
+            assert plan
+            for task in plan.tasks(seconds):
+                limits = constraints.costs, constraints.budget
+                yield size, task, Selection(state.top, state.to_beat, *limits, grain)
+
+
+def _best_of(objective: Objective, size: int, task: Any, wanted: Selection) -> Selected:
+    plan = objective.enumeration(size)
+    assert plan
+    masks, values, count = plan.best(task, wanted)
+    return Selected.exactly(masks, values.clip(objective.least, objective.prior), count)
+
+
+def cheapest(*routes: Route) -> Route:
+    return min(routes, key=lambda route: route.seconds)

@@ -1,0 +1,139 @@
+"""Run one method until it ends or is stopped, and say what it has shown."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import clock
+from ..values.objective import Appraisal
+from .proof import VALUING_SECONDS, Search
+from .state import Incumbent, SearchState
+from .workers import Workers
+
+OVERTIME_SECONDS = 0.4
+"""A search that is stopped gets this long for a first design if it has none, and for its value."""
+EXACT_SECONDS = 0.5
+"""A design whose bounds are tight is still valued exactly if that takes no longer."""
+
+
+class Solution(NamedTuple):
+    designs: list[tuple[np.ndarray, Appraisal]]
+    """The best, and then the runners-up."""
+    lower_bound: float
+    optimal: bool
+    stopped: str | None
+
+
+def solve(state: SearchState, method: str, seconds: float, executor: Any = None) -> Solution:
+    search, stopped = Search(state, Workers(state.objective, executor)), None
+    with clock.limited(seconds):
+        try:
+            state.report()
+            getattr(search, method)()
+        except clock.OutOfTime:
+            stopped = "time_limit"
+        except KeyboardInterrupt:
+            stopped = "interrupt"
+        finally:
+            state.objective.release()
+        left = OVERTIME_SECONDS if stopped == "interrupt" else clock.remaining()
+    with clock.limited(max(left, OVERTIME_SECONDS)):
+        if not (state.incumbents or state.proposal):
+            with _stoppable():
+                search.local.start(with_swaps=False)
+        designs = _appraised(state)
+    optimal = state.is_proved
+    if optimal:
+        stopped = None
+    elif stopped is None and state.tolerance and state.is_finished:
+        stopped = "tolerance"
+    return Solution(designs, min(state.lower_bound, designs[0][1].upper), optimal, stopped)
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    with suppress(clock.OutOfTime, KeyboardInterrupt):
+        yield
+
+
+def _appraised(state: SearchState) -> list[tuple[np.ndarray, Appraisal]]:
+    """The best designs, each with what can be said of its value in the time that is left."""
+    objective, allows = state.objective, state.constraints.allows
+    if not (state.incumbents or state.proposal):
+        return [(state.best_mask, Appraisal.of(objective.prior))]
+    found = [
+        (each.mask, _valued(state, each, is_best=not rank))
+        for rank, each in enumerate(state.incumbents)
+    ]
+    if state.proposal and not (state.is_finished and found):
+        mask, appraisal, is_final = state.proposal
+        is_new = not found or (state.symmetry.canonical(mask[None])[0] != found[0][0]).any()
+        if is_new or not found[0][1].exact:
+            if appraisal is None or not is_final:
+                appraisal = _better(state, mask, appraisal or _unknown(state))
+            if not found or _is_preferred(appraisal, found[0][1], is_new):
+                found = [(mask, appraisal), *found[not is_new :]]
+    if state.top == 1:
+        return found[:1]
+    ranked = (
+        (variant.tobytes(), (variant, appraisal))
+        for mask, appraisal in found
+        for variant in itertools.islice(state.symmetry.variants(mask, allows), state.top)
+    )
+    designs: dict[bytes, tuple[np.ndarray, Appraisal]] = {}
+    for key, design in ranked:
+        if len(designs) < state.top:
+            designs.setdefault(key, design)
+    return list(designs.values())
+
+
+def _is_preferred(ours: Appraisal, theirs: Appraisal, is_new: bool) -> bool:
+    """Another design must seem better by more than chance; the same one, be better known."""
+    if is_new:
+        return ours.estimate + ours.error / 2 < theirs.estimate
+    return ours.error < theirs.error
+
+
+def _unknown(state: SearchState) -> Appraisal:
+    return _between(state.objective.least, state.objective.prior)
+
+
+def _between(lower: float, upper: float) -> Appraisal:
+    return Appraisal(lower, upper, (lower + upper) / 2, (upper - lower) / 2, False)
+
+
+def _valued(state: SearchState, incumbent: Incumbent, is_best: bool) -> Appraisal:
+    """An incumbent's value: exact if that is quick, and for the best at least estimated."""
+    objective, (_, mask, lower, upper, is_exact) = state.objective, incumbent
+    if is_exact:
+        return Appraisal.of(upper)
+    known = _between(lower, upper)
+    if is_best and upper - lower > objective.epsilon:
+        return _better(state, mask, known)
+    with _stoppable():
+        if objective.exact_seconds(mask[None])[0] <= min(EXACT_SECONDS, clock.remaining() / 2):
+            return Appraisal.of(float(objective.exact(mask[None])[0]))
+    return known
+
+
+def _better(state: SearchState, mask: np.ndarray, known: Appraisal) -> Appraisal:
+    """What is `known`, with all that the time left adds to it."""
+    objective, found = state.objective, known
+    with _stoppable():
+        seconds = min(VALUING_SECONDS, clock.remaining() / 2)
+        if known.error > (known.upper - known.lower) / 4:
+            # Should the appraisal not end in time, there is at least a rough estimate.
+            (mean,), (error,) = objective.estimate(mask[None], seconds / 16)
+            found = known = known._replace(estimate=mean, error=error)
+        found = objective.appraise(mask, seconds, seed=1)
+    state.evaluated += found.exact
+    if found.exact:
+        return found
+    lower, upper = max(found.lower, known.lower), min(found.upper, known.upper)
+    _, _, estimate, error, _ = min(found, known, key=lambda appraisal: appraisal.error)
+    return Appraisal(
+        lower, upper, min(max(estimate, lower), upper), min(error, upper - lower), False
+    )

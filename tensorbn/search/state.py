@@ -1,0 +1,161 @@
+"""What a search knows so far. It is true at every moment, so the search can stop at any."""
+
+import math
+import time
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..values.masks import keys
+from ..values.objective import Appraisal, Objective
+from .constraints import Constraints
+from .progress import Round
+from .selection import TIGHT, Selected
+from .symmetry import Symmetry
+
+REPORT_SECONDS = 0.2
+
+
+class Incumbent(NamedTuple):
+    rank: tuple[float, float, int, tuple[int, ...]]
+    """Ties go to the cheaper design, then the smaller, then the one with earlier candidates."""
+    mask: np.ndarray
+    lower: float
+    upper: float
+    exact: bool
+
+
+class Proposal(NamedTuple):
+    """A design that a guide or an estimate favours. No proof rests on it."""
+
+    mask: np.ndarray
+    appraisal: Appraisal | None = None
+    is_final: bool = False
+    """Whether the appraisal is as good as a result needs, and rests on draws that did not steer."""
+
+
+class SearchState:
+    """A design is *offered* once its value, or the tightest bounds on it, have been found."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        constraints: Constraints,
+        top: int = 1,
+        tolerance: float = 0.0,
+        progress: Callable[[Round], object] | None = None,
+    ) -> None:
+        self.objective, self.constraints = objective, constraints
+        self.top, self.tolerance = top, tolerance
+        self.incumbents: list[Incumbent] = []
+        """The best `top` designs that were offered, the best first."""
+        self.proposal: Proposal | None = None
+        self.unseen_bound = objective.least
+        """No design that has not been offered lies below this."""
+        self.dismissed_bound = math.inf
+        """No design that was offered, and is no incumbent, lies below this."""
+        self.evaluated = 0
+        self.history: list[Round] = []
+        self._progress, self._start, self._reported = progress, time.monotonic(), -math.inf
+
+    @cached_property
+    def symmetry(self) -> Symmetry:
+        """Each class has its cheapest members first. All that tell nothing are one class."""
+        classes, costs = self.objective.classes(), self.constraints.costs
+        classes.append(sorted(set(range(len(costs))).difference(*classes)))
+        return Symmetry([sorted(each, key=lambda c: (costs[c], c)) for each in classes if each])
+
+    def offer(self, selected: Selected) -> None:
+        """Interchangeable designs count as one."""
+        designs = zip(self.symmetry.canonical(selected.masks), *selected[1:4], strict=True)
+        found = {mask.tobytes(): self._incumbent(mask, *known) for mask, *known in designs}
+        for old in self.incumbents:
+            if old.exact or old.mask.tobytes() not in found:
+                found[old.mask.tobytes()] = old
+        ranked = sorted(found.values(), key=lambda incumbent: incumbent.rank)
+        self.dismissed_bound = min([self.dismissed_bound, *(e.lower for e in ranked[self.top :])])
+        self.incumbents = ranked[: self.top]
+        self.evaluated += selected.valued
+
+    def propose(self, mask: np.ndarray, appraisal: Appraisal) -> None:
+        """Keep an appraised design: as an offer if its value is exact, and else as the proposal."""
+        self.proposal = None if appraisal.exact else Proposal(mask, appraisal, is_final=True)
+        if appraisal.exact:
+            self.offer(Selected.exactly(mask[None], np.array([appraisal.upper]), 1))
+
+    def _incumbent(self, mask: np.ndarray, lower: float, upper: float, exact: bool) -> Incumbent:
+        members = tuple(np.flatnonzero(mask).tolist())
+        grain = TIGHT * self.objective.epsilon or 1e-300
+        rank = np.rint(upper / grain), self.constraints.costs @ mask, len(members), members
+        return Incumbent(rank, mask, float(lower), float(upper), bool(exact))
+
+    def unseen(self, masks: np.ndarray) -> np.ndarray:
+        """The designs that are no incumbents."""
+        if not self.incumbents:
+            return masks
+        return masks[~np.isin(keys(masks), keys(np.array([e.mask for e in self.incumbents])))]
+
+    @property
+    def best_mask(self) -> np.ndarray:
+        """The best design so far; the empty one if there is none."""
+        if self.incumbents:
+            return self.incumbents[0].mask
+        return self.proposal.mask if self.proposal else np.zeros(self.constraints.count, bool)
+
+    @property
+    def upper_bound(self) -> float:
+        """The optimum is no higher."""
+        uppers = [incumbent.upper for incumbent in self.incumbents[:1]]
+        if self.proposal and self.proposal.appraisal:
+            uppers.append(self.proposal.appraisal.upper)
+        return min(uppers, default=self.objective.prior)
+
+    @property
+    def lower_bound(self) -> float:
+        lowers = (incumbent.lower for incumbent in self.incumbents)
+        return min(self.unseen_bound, self.dismissed_bound, self.upper_bound, *lowers)
+
+    @property
+    def to_beat(self) -> float:
+        """The value that a design must beat to become an incumbent."""
+        return self.incumbents[-1].upper if len(self.incumbents) == self.top else math.inf
+
+    @property
+    def cutoff(self) -> float:
+        """A design with no smaller lower bound need not be looked at. This only ever falls."""
+        if self.to_beat == math.inf:
+            return math.inf
+        slack = (self.objective.prior - self.to_beat) * self.tolerance / (1 - self.tolerance)
+        return self.to_beat - max(self.objective.epsilon / 2, slack * (1 - 1e-9))
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether no design is left to look at."""
+        return self.unseen_bound >= self.cutoff
+
+    @property
+    def is_proved(self) -> bool:
+        """Whether the incumbents are the best designs, in their order."""
+        lowest = min(self.unseen_bound, self.dismissed_bound)
+        if not self.incumbents or (len(self.incumbents) < self.top and lowest < math.inf):
+            return False
+        for incumbent in reversed(self.incumbents):
+            if lowest < incumbent.upper - self.objective.epsilon:
+                return False
+            lowest = min(lowest, incumbent.lower)
+        return True
+
+    def end_round(self, unseen_bound: float = -math.inf) -> None:
+        self.unseen_bound = max(self.unseen_bound, unseen_bound)
+        self.history.append(self.report(always=True))
+
+    def report(self, always: bool = False) -> Round:
+        """Where the search stands. `progress` hears of it now and then, or `always`."""
+        now, lower = time.monotonic(), self.objective.unshifted(self.lower_bound)
+        latest = Round(now - self._start, lower, self.upper_bound, self.evaluated)
+        if self._progress and (always or now - self._reported > REPORT_SECONDS):
+            self._reported = now
+            self._progress(latest)
+        return latest

@@ -1,0 +1,1 @@
+"""What a design is worth: exactly, between bounds, or by estimate."""

@@ -1,0 +1,1 @@
+"""Sub-tree bounds on the values of designs."""

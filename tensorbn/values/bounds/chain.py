@@ -1,0 +1,208 @@
+"""Sub-tree bounds for one group of a discrete model, as a product of small matrices.
+
+Nested boundaries s₀, s₁, … form a Markov chain that leads away from the group. So with xₖ the
+outcome of what is observed between two of them,
+
+    P(target, x₀, …, xₖ, sₖ) = P(target, x₀, s₀) · P(x₁, s₁ | s₀) ⋯ P(xₖ, sₖ | sₖ₋₁).
+
+Taking sₖ as one more outcome reveals the boundary, and gives the lower bound. Summing it out
+ignores all beyond, and gives the upper bound.
+"""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from ... import clock
+from ...costs import COSTS
+from ...graph.regions import Move, Regions
+from ...measures import Measure
+from .calibration import Calibrated, ratio, spread
+from .links import Link
+
+LINK_ENTRIES = 1 << 13
+LINK_GROWTH = 12
+"""A link takes in more nodes up to this size, or this many times the least that it could be."""
+LARGEST_LINK = 1 << 22
+WIDEST = 2048
+"""The most states of a boundary."""
+MOST_ENTRIES = 1 << 24
+"""A pattern whose outcomes, targets and boundary make more entries is too costly to bound."""
+CHUNK_ENTRIES = 1 << 17
+MERGED_ENTRIES = 1 << 16
+
+
+class Chain:
+    """The links around one group, built as far as they are asked for."""
+
+    def __init__(self, calibrated: Calibrated, regions: Regions, measure: Measure) -> None:
+        self.calibrated, self.regions, self.measure = calibrated, regions, measure
+        self.grower = regions.grower
+        self.work = 0.0
+        """Estimated seconds spent."""
+        self._levels: list[list[Link]] = []
+        self._ended = False
+
+    def nodes(self, level: int) -> list[int] | None:
+        """The observable nodes of a level's region, or None if there is no such level."""
+        while len(self._levels) <= level and not self._ended:
+            clock.check()
+            if (links := self._next_level()) is None:
+                self._ended = True
+            else:
+                self._levels.append(links)
+        if level >= len(self._levels):
+            return None
+        return [node for link in self._levels[level] for node in link.nodes]
+
+    def _next_level(self) -> list[Link] | None:
+        """None past the last region, or if a link would be too large."""
+        region = self.regions.at(len(self._levels))
+        if region is None:
+            return None
+        links = list(self._levels[-1]) if self._levels else []
+        moves = list(region.moves)
+        if moves and self.grower.is_whole(region):
+            moves[-1] = Move(moves[-1].node, ())
+        while moves or not links:
+            link = self._link(links[-1].boundary, moves) if links else self._core_link()
+            if link is None:
+                return None
+            self.work += 5 * COSTS.call + 6 * COSTS.entry * link.blocks.size
+            links.append(link)
+        return links
+
+    def _core_link(self) -> Link | None:
+        """The first link leads from the states of the targets, and holds joint probabilities."""
+        calibrated, core = self.calibrated, self.regions.core
+        nodes = tuple(node for node in core.distances if node in self.grower.observable)
+        boundary = () if self.grower.is_whole(core) else core.boundary
+        rows = self.measure.scopes
+        scopes = [frozenset(nodes + row + boundary) for row in rows]
+        if not self._fits(
+            self.measure.states * self._entries(nodes, boundary), boundary, set(scopes)
+        ):
+            return None
+        joints = {scope: calibrated.joint(scope) for scope in set(scopes)}
+        parts = [
+            spread(joints[s], (), row, boundary, nodes) for s, row in zip(scopes, rows, strict=True)
+        ]
+        table = np.concatenate(parts, axis=1)
+        return Link.of(nodes, calibrated.sizes, table, boundary, np.arange(self.measure.states))
+
+    def _link(self, inner: tuple[int, ...], moves: list[Move]) -> Link | None:
+        """Take some of `moves` off the list: many, but so as to end at a small boundary."""
+        calibrated, options, nodes = self.calibrated, [], tuple[int, ...]()
+        for taken, (node, outer) in enumerate(moves, 1):
+            nodes += (node,) * (node in self.grower.observable)
+            options.append((self._entries(nodes, {*inner, *outer}), taken, nodes, outer))
+        room = max(LINK_ENTRIES, LINK_GROWTH * min(options)[0])
+        options = [option for option in options if option[0] <= room]
+        entries, taken, nodes, outer = max(options, key=lambda each: each[1] - 2 * len(each[3]))
+        del moves[:taken]
+        if not self._fits(entries, outer, [scope := frozenset(nodes + inner + outer)]):
+            return None
+        stay, leave = (
+            [node for node in inner if (node in outer) == kept] for kept in (True, False)
+        )
+        come = [node for node in outer if node not in inner]
+        joint = spread(calibrated.joint(scope), stay, leave, come, nodes)
+        table = ratio(joint, joint.sum(axis=(2, 3), keepdims=True))
+        states = np.arange(calibrated.size(inner)).reshape([calibrated.sizes[n] for n in inner])
+        order = states.transpose([inner.index(node) for node in stay + leave]).ravel()
+        return Link.of(nodes, calibrated.sizes, table, (*stay, *come), order)
+
+    def _entries(self, nodes: Sequence[int], boundaries: Collection[int]) -> int:
+        """The size of a link: each node is unobserved or in one of its states."""
+        stack = math.prod(self.calibrated.sizes[node] + 1 for node in nodes)
+        return stack * self.calibrated.size(boundaries)
+
+    def _fits(
+        self, entries: int, boundary: Sequence[int], scopes: Iterable[frozenset[int]]
+    ) -> bool:
+        """Whether a link can be built from the joints over `scopes`; if so, counts that work."""
+        if self.calibrated.size(boundary) > WIDEST or entries > LARGEST_LINK:
+            return False
+        seconds = sum(map(self.calibrated.seconds, scopes))
+        self.work += seconds if seconds < math.inf else 0
+        return seconds < math.inf
+
+    @property
+    def built(self) -> int:
+        """The levels built so far."""
+        return len(self._levels)
+
+    def _choices(self, patterns: np.ndarray, level: int) -> list[np.ndarray]:
+        """For each link, every pattern's choice among its nodes, as bits."""
+        counts = [len(link.nodes) for link in self._levels[level]]
+        parts = np.split(patterns, np.cumsum(counts[:-1], dtype=int), axis=1)
+        return [bits @ (1 << np.arange(bits.shape[1])) for bits in parts]
+
+    def merged(self, pattern: np.ndarray, level: int) -> float:
+        """An upper bound for any number of outcomes: those that say much the same count as one."""
+        links = self._levels[level]
+        joint = np.ones((links[-1].width, 1, 1))
+        for link, choice in zip(
+            links[::-1], self._choices(pattern[None], level)[::-1], strict=True
+        ):
+            clock.check()
+            rows = _merged(
+                joint[:, 0], MERGED_ENTRIES // (link.blocks[..., 0].size * link.counts[choice[0]])
+            )
+            joint, _ = link.crossed(rows[:, None], choice.repeat(rows.shape[1]), inwards=True)
+        return float(self.measure(joint[:, 0]).sum())
+
+    def bounds(self, patterns: np.ndarray, level: int) -> np.ndarray:
+        """(revealed, ignored) for each pattern over `nodes(level)`; NaN if it is too costly."""
+        links, choices = self._levels[level], self._choices(patterns, level)
+        # Every partial product keeps the length of the end that it starts from.
+        inwards = links[-1].width <= self.measure.states
+        columns = links[-1].width if inwards else self.measure.states
+        width = max(
+            columns * max(link.width for link in links), self.measure.states * links[-1].width
+        )
+        width += max(link.blocks[..., 0].size for link in links)
+        counts = [link.counts[choice] for link, choice in zip(links, choices, strict=True)]
+        entries = np.prod(counts, axis=0, dtype=float) * width
+        values = np.full((len(patterns), 2), np.nan)
+        affordable = np.flatnonzero(entries <= MOST_ENTRIES)
+        chunks = entries[affordable].cumsum() // CHUNK_ENTRIES
+        for rows in np.split(affordable, np.flatnonzero(np.diff(chunks)) + 1):
+            clock.check()
+            if len(rows):
+                values[rows] = self._measured(links, [choice[rows] for choice in choices], inwards)
+        self.work += entries[affordable].sum() * COSTS.entry * (2 + len(links) / 3)
+        return values
+
+    def _measured(self, links: list[Link], choices: list[np.ndarray], inwards: bool) -> np.ndarray:
+        """Multiply the links, with a row for each outcome of each pattern."""
+        chosen, patterns = list(zip(links, choices, strict=True)), len(choices[0])
+        if inwards:
+            identity, owners = np.eye(links[-1].width)[:, :, None], np.arange(patterns)
+            joint, chosen = identity.repeat(patterns, axis=2), chosen[::-1]
+        else:
+            blocks, counts = links[0].expanded(chosen.pop(0)[1])
+            joint, owners = blocks[0].swapaxes(0, 1), np.arange(patterns).repeat(counts)
+        for link, choice in chosen:
+            joint, counts = link.crossed(joint, choice[owners], inwards)
+            owners = owners.repeat(counts)
+        joint = joint if inwards else joint.swapaxes(0, 1)
+        ignored = revealed = self.measure(joint.sum(axis=1))
+        if joint.shape[1] > 1:
+            revealed = (
+                self.measure(joint.reshape(len(joint), -1)).reshape(joint.shape[1:]).sum(axis=0)
+            )
+        return np.stack([np.bincount(owners, each, patterns) for each in (revealed, ignored)], 1)
+
+
+def _merged(likelihoods: np.ndarray, most: int) -> np.ndarray:
+    """Add up the columns that are most nearly proportional, until there are at most `most`."""
+    shapes = np.sqrt(ratio(likelihoods, likelihoods.sum(axis=0)))
+    for grid in 4.0 ** np.arange(10, -2, -1):
+        if likelihoods.shape[1] <= max(1, most):
+            break
+        _, first, cells = np.unique(np.rint(shapes * grid), True, True, axis=1)
+        likelihoods = np.array([np.bincount(cells.ravel(), row) for row in likelihoods])
+        shapes = shapes[:, first]
+    return likelihoods

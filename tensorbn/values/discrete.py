@@ -1,0 +1,195 @@
+"""What objectives on discrete models share: the evidence absorbed, the tree, and the draws."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from ..costs import COSTS
+from ..errors import ArgumentError, TooLargeError
+from ..inference.engine import Engine, impossible
+from ..inference.evidence import Encoder
+from ..measures import Measure, Target
+from ..model.base import DiscreteModel, Factor
+from .bounds.calibration import Calibrated
+from .exact.factors import Factors
+from .exact.rows import Given
+from .exact.values import ExactValues
+from .guide import Guide
+from .objective import Objective
+from .question import Question
+from .sampled.counts import CountingGuide
+from .sampled.draws import LEAST_DRAWS, Draws
+from .sampled.indicators import draw_seconds, linear_guide
+
+LARGEST_TREE = 1 << 24
+"""An almond tree with more entries is not calibrated, and gives only the trivial bounds."""
+LARGEST_PASS = 2e9
+"""Marginals whose elimination forms more entries are out of reach."""
+NARROW_ENTRIES = 64, 20_000
+"""A network is narrow with no more entries than this for each table, and this many besides."""
+DRAWS_PER_SECOND = 170_000
+"""The most draws in a guide for a search of one second, since every count goes through all."""
+RARE = 1e-3
+"""Below this many bits for each unit of weight, the usual formula for entropy is too rough."""
+
+
+class DiscreteObjective(Objective):
+    """`marginals` has each target's distribution given the evidence in hand.
+
+    On a network that `is_too_wide` some are out of reach. No value is then exact.
+    """
+
+    def __init__(self, question: Question) -> None:
+        super().__init__(question)
+        model = question.model
+        assert isinstance(model, DiscreteModel)
+        self._model = model
+        observed = model.positions(question.given, "given")
+        if not (case := Encoder(model, observed)(question.given)).single:
+            raise ArgumentError("given must be one case, and not a batch")
+        self.factors = Factors(question)
+        if self.factors.are_all_zero:
+            raise impossible(model, observed, case)
+        self._target_nodes = [target.node for target in question.targets]
+        self.marginals: dict[int, np.ndarray] = {}
+        self._log_given: float | None = None
+        if not self._infer(self._target_nodes) and self._infer([]):
+            # Each target depends only on its own ancestors, which may be far narrower.
+            all(self._infer([node]) for node in self._target_nodes)
+        self.is_too_wide = self._log_given is None or len(self.marginals) < len(question.targets)
+        log_given = self._log_given or 0.0
+        self._given = Given(log_given, self.factors.are_safe(log_given))
+        self._linear, self._regressing = lru_cache(1)(self._linear_guide), 0.0
+
+    def _infer(self, nodes: Sequence[int]) -> bool:
+        """Find the marginals of some nodes, if they are within reach."""
+        question, names = self.question, [self._model.names[node] for node in nodes]
+        if self.factors.entries(self.factors.of([*nodes, *self.factors.part_of])) <= LARGEST_PASS:
+            with suppress(TooLargeError):
+                found = Engine(self._model, names, question.given, question.on_host)(question.given)
+                self.marginals.update(zip(nodes, map(found.__getitem__, names), strict=True))
+                self._log_given = float(found.log_evidence)
+                return True
+        return False
+
+    def _measure_of(self, kind: str) -> tuple[Measure, np.ndarray]:
+        """The measure, and each target's unweighted share of it now: at most, where unknown."""
+        measure = Measure(kind, self.question.targets)
+        if not measure.targets:
+            return measure, np.zeros(1)
+        shares = measure.each(self._marginals_of(measure.targets)[:, None])[:, 0].clip(0)
+        if kind == "entropy" and shares @ measure.weights < RARE * measure.weights.sum():
+            return self._measure_of("rare_entropy")
+        is_known = np.isin(self._target_nodes, list(self.marginals))
+        return measure, np.where(is_known, shares, measure.largest)
+
+    def _marginals_of(self, targets: Sequence[Target]) -> np.ndarray:
+        """One after another; uniform where they are out of reach."""
+        found = [self.marginals.get(t.node, np.full(t.states, 1 / t.states)) for t in targets]
+        return np.concatenate([np.zeros(0), *found])
+
+    def _exact_values(
+        self, nodes: Sequence[int], measure: Measure, priors: np.ndarray
+    ) -> ExactValues:
+        arguments = self.question, self.factors, self._given, nodes, measure, priors
+        return ExactValues(*arguments, self._tables, lambda: self.sweep)
+
+    def _tables(self, nodes: Sequence[int]) -> list[Factor] | None:
+        """Factors of the posterior of some nodes whose products do not underflow."""
+        if self._given.is_common:
+            return self.factors.of(nodes)
+        return list(self.calibrated.conditionals.values()) if self.calibrated else None
+
+    @cached_property
+    def _target_values(self) -> ExactValues:
+        """For measures that sum over the targets. A joint entropy stands for each one's own."""
+        measure = self._measure_of(self.question.measure.removeprefix("joint_"))
+        return self._exact_values(list(self.columns), *measure)
+
+    def shares(self, mask: np.ndarray, seconds: float) -> tuple[np.ndarray, np.ndarray, bool]:
+        before = self._target_values.priors
+        if self.is_too_wide or not self.question.targets:
+            return before, before, not self.is_too_wide
+        _, after, is_exact = self._target_values.by_weight(mask[self._useful], seconds)
+        return before, after, is_exact
+
+    @cached_property
+    def _entries(self) -> tuple[int, float]:
+        """The tables that matter, and the entries that eliminating them forms."""
+        tables = self.factors.of([*self.columns, *self._target_nodes])
+        return len(tables), self.factors.entries(tables)
+
+    @property
+    def is_narrow(self) -> bool:
+        tables, entries = self._entries
+        return entries <= NARROW_ENTRIES[0] * tables + NARROW_ENTRIES[1]
+
+    @property
+    def setup_seconds(self) -> float:
+        tables, entries = self._entries
+        return 4 * COSTS.call * tables + 20 * COSTS.entry * entries * self._may_calibrate
+
+    @property
+    def _may_calibrate(self) -> bool:
+        """Whether a search for a good order could bring the tree down to size."""
+        return not self.is_too_wide and self._entries[1] <= 4 * LARGEST_TREE
+
+    @cached_property
+    def calibrated(self) -> Calibrated | None:
+        question = self.question
+        most = min(LARGEST_TREE, question.resources.memory // 64)
+        fits = self._may_calibrate and sum(map(question.size, self.tree.vertices)) <= most
+        return Calibrated(question, self.tree) if fits else None
+
+    @cached_property
+    def sweep(self) -> list[int]:
+        return super().sweep if self._may_calibrate else list(self.question.graph)
+
+    @cached_property
+    def draws(self) -> Draws:
+        return Draws(self.question, self.factors, [*self._target_nodes, *self.columns])
+
+    @property
+    def drawing_work(self) -> float:
+        return self.draws.work + self._regressing
+
+    @cached_property
+    def _regression_seconds(self) -> float:
+        """What each draw adds to the making of a linear guide."""
+        groups = self.columns, self._target_nodes
+        return draw_seconds(*(sum(self.question.sizes[n] - 1 for n in each) + 1 for each in groups))
+
+    def guide(self, seconds: float, step_seconds: float) -> Guide:
+        sizes, draws = self.question.sizes, self.draws
+        count = min(draws.affordable(seconds / 3, 0), _power_of_two(DRAWS_PER_SECOND * seconds))
+        drawn = draws(count, 0)
+        linear = self._linear(min(count, _power_of_two(seconds / 4 / self._regression_seconds)))
+        if not step_seconds or (counted := self._counted_targets(drawn)) is None:
+            return linear
+        candidates = {c: (drawn[draws.rows[n]], sizes[n]) for n, c in self.columns.items()}
+        is_long = seconds >= COSTS.compiling / 2
+        resources = self.question.resources if is_long else self.question.on_host
+        return CountingGuide(linear, candidates, *counted, step_seconds, resources)
+
+    def _linear_guide(self, count: int) -> Guide:
+        question, rows = self.question, self.draws.rows
+        self._regressing += count * self._regression_seconds
+        return linear_guide(
+            self.draws(count, 0),
+            {column: rows[node] for node, column in self.columns.items()},
+            len(question.candidates),
+            range(len(question.targets)),
+            self._measure_of(question.measure.removeprefix("joint_"))[0],
+            question.measure == "joint_entropy",
+            question.resources.memory,
+        )
+
+    def _counted_targets(self, drawn: np.ndarray) -> tuple[np.ndarray, Measure] | None:
+        """The draws of what a guide should count, and their measure. The targets come first."""
+        raise NotImplementedError
+
+
+def _power_of_two(draws: float) -> int:
+    return 1 << int(max(LEAST_DRAWS, draws)).bit_length() - 1

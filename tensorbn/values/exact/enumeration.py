@@ -1,0 +1,173 @@
+"""Value all designs of one size, within the memory limit.
+
+Where the stacks of all candidates would not fit, the designs are split by their first member. That
+one is then required, and the stacks are for one member fewer, among the candidates after it.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from ... import clock
+from ...costs import COSTS
+from ...threads import AHEAD, streamed
+from ..masks import masks_of
+from ..objective import Selection
+from .centres import JOB_ENTRIES, Centres, Job
+from .meeting import Meeting
+from .stacks import Stack, paired
+from .values import ExactValues
+
+T = TypeVar("T")
+
+ACCELERATED_JOB = 16
+"""On a device, jobs are this many times larger."""
+
+
+class Task(NamedTuple):
+    """Some jobs among the designs that begin with the columns `first`."""
+
+    first: tuple[int, ...]
+    jobs: Sequence[Job]
+
+
+class StackedEnumeration:
+    """All designs of `size`. `nodes` has each column's node, or None if it tells nothing.
+
+    `exact` values single designs, for where even their stacks do not fit.
+    """
+
+    def __init__(
+        self,
+        values: ExactValues,
+        nodes: Sequence[int | None],
+        size: int,
+        exact: Callable[[np.ndarray], np.ndarray],
+    ) -> None:
+        self._values, self._nodes, self._size, self._exact = values, nodes, size, exact
+        self._resources = resources = values.question.resources
+        wanted = JOB_ENTRIES * (1 if resources.backend == "numpy" else ACCELERATED_JOB)
+        self._job_entries = max(64, min(wanted, resources.memory // (128 * resources.threads)))
+        self._centres = lru_cache(1)(self._planned)
+
+    def _planned(self, first: tuple[int, ...]) -> Centres | None:
+        """The plan for the designs that begin with `first`, if it fits."""
+        values, size = self._values, self._size - len(first)
+        required = [node for c in first if (node := self._nodes[c]) is not None]
+        optional = dict(list(enumerate(self._nodes))[first[-1] + 1 if first else 0 :])
+        nodes = [node for node in optional.values() if node is not None]
+        tables = values.tables([*required, *nodes, *(t.node for t in values.measure.targets)])
+        if not size or tables is None:
+            return None
+        arguments = values.measure, values.question.sizes, self._job_entries
+        centres = Centres(tables, required, optional, size, *arguments)
+        return centres if centres.bytes <= self._resources.memory / 3 else None
+
+    @cached_property
+    def seconds(self) -> float:
+        """An estimate of the whole work, scaled up from the first split that fits."""
+        count, size = len(self._nodes), self._size
+        for depth in range(size):
+            clock.check()
+            if centres := self._centres(tuple(range(depth))):
+                splits = math.comb(count - size + depth, depth)
+                scale = math.comb(count, size) / math.comb(count - depth, size - depth)
+                compiling = COSTS.compiling * (self._resources.backend == "jax")
+                return centres.seconds * (scale + splits) / 2 + compiling
+        return math.inf
+
+    def tasks(self, seconds: float, first: tuple[int, ...] = ()) -> Iterator[Task]:
+        """Every design once, in tasks of about `seconds`."""
+        clock.check()
+        if centres := self._centres(first):
+            jobs, count = centres.jobs(), math.ceil(seconds * centres.job_count / centres.seconds)
+            while part := list(itertools.islice(jobs, min(count, 1 << 16))):
+                yield Task(first, part)
+        elif len(first) == self._size:
+            yield Task(first, ())
+        else:
+            stop = len(self._nodes) - self._size + len(first) + 1
+            for column in range(first[-1] + 1 if first else 0, stop):
+                yield from self.tasks(seconds, (*first, column))
+
+    def _map(self, task: Task, use: Callable[[Meeting, Stack, Stack], T]) -> list[T]:
+        """`use(meeting, head, tail)` for each job, in threads."""
+        centres, resources = self._centres(task.first), self._resources
+        assert centres
+        meeting = Meeting(self._values.measure, centres.total, resources)
+        first = np.array([task.first], int)
+
+        def prepared() -> Iterator[tuple[Job, list[Stack]]]:
+            for job in task.jobs:
+                clock.check()
+                yield job, centres.stacks(job[:3])
+
+        def finish(item: tuple[Job, list[Stack]]) -> list[T]:
+            if (ends := centres.ends(*item)) is None:
+                return []
+            head, tail = ends
+            return [use(meeting, head._replace(members=paired(first, head.members)), tail)]
+
+        threads = resources.threads if AHEAD * centres.bytes < resources.memory else 1
+        return [found for each in streamed(finish, prepared(), threads) for found in each]
+
+    def best(self, task: Task, wanted: Selection) -> tuple[np.ndarray, np.ndarray, int]:
+        """Each job's best designs as masks, their values, and how many designs were allowed.
+
+        A pass in float32 rules out the designs that lose by more than its rounding.
+        """
+        keep, cutoff, costs, budget, grain = wanted
+        if not task.jobs:
+            mask = masks_of(np.array([task.first]), len(costs))
+            mask = mask[mask @ costs <= budget]
+            return mask, self._exact(mask), len(mask)
+
+        def payments(head: Stack, tail: Stack) -> np.ndarray:
+            return np.add.outer(costs[head.members].sum(axis=1), costs[tail.members].sum(axis=1))
+
+        def select(meeting: Meeting, head: Stack, tail: Stack) -> tuple:
+            nonlocal cutoff
+            count = int((allowed := payments(head, tail) <= budget).sum())
+            if count and (margin := meeting.rounding(head, tail)) < math.inf:
+                rough = np.where(allowed, meeting.values(head, tail, np.float32), np.inf)
+                if keep <= count:
+                    cutoff = min(cutoff, np.partition(rough, keep - 1, None)[keep - 1] + margin)
+                allowed &= rough <= cutoff + margin + grain
+                head, tail = head.only(allowed.max(axis=1)), tail.only(allowed.max(axis=0))
+            if not allowed.any():
+                return np.zeros((0, self._size), int), np.zeros(0), count
+            values, paid = meeting.values(head, tail), payments(head, tail)
+            rows, columns = np.nonzero((paid <= budget) & (values <= cutoff + grain))
+            found = values[rows, columns]
+            order = np.lexsort([paid[rows, columns], np.rint(found / (grain or 1e-300))])[:keep]
+            members = np.hstack([head.members[rows[order]], tail.members[columns[order]]])
+            return members, found[order], count
+
+        nothing = np.zeros((0, self._size), int), np.zeros(0), 0
+        members, values, counts = zip(nothing, *self._map(task, select), strict=True)
+        return masks_of(np.concatenate(members), len(costs)), np.concatenate(values), sum(counts)
+
+    def values(self, masks: np.ndarray) -> np.ndarray:
+        """The values of some designs of this size, from a table of all."""
+        size, count = self._size, len(self._nodes)
+        # The rank of a design c₁ < c₂ < … among all of its size is Σ C(cᵢ, i).
+        ways = np.array([[math.comb(c, i + 1) for i in range(size)] for c in range(count)], float)
+        table = np.empty(math.comb(count, size))
+
+        def ranks(members: np.ndarray) -> np.ndarray:
+            return ways[np.sort(members, axis=1), np.arange(size)].sum(axis=1).astype(int)
+
+        def fill(meeting: Meeting, head: Stack, tail: Stack) -> None:
+            table[ranks(paired(head.members, tail.members))] = meeting.values(head, tail).ravel()
+
+        for task in self.tasks(1e9):
+            if task.jobs:
+                self._map(task, fill)
+            else:
+                first = np.array([task.first])
+                table[ranks(first)] = self._exact(masks_of(first, count))
+        return table[ranks(np.nonzero(masks)[1].reshape(-1, size))]

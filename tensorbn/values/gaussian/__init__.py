@@ -1,0 +1,1 @@
+"""Values of designs on Gaussian networks and fields."""

@@ -1,0 +1,275 @@
+"""The objective of a Gaussian network or field, where no value depends on what is observed.
+
+Values come from updates of the covariance, which take microseconds. Where that would lose digits,
+those only steer, and values come from projecting the loadings.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ... import clock
+from ...backends.portable import compiled, computing
+from ...costs import COSTS
+from ...errors import ArgumentError, listing
+from ...graph.regions import RegionGrower, Regions
+from ...measures import Target
+from ...model.field import GaussianField
+from ..bounds.terms import Term
+from ..guide import Guide
+from ..objective import RELATIVE_EPSILON, Objective
+from ..question import Question
+from ..regression import EntropyRegression, InformationRegression, Regression, VarianceRegression
+from .loadings import CHUNK_ENTRIES, ROUNDING, View, given, loadings, shares, triangular
+
+VAGUE = 1e3
+"""A prior is vague if observing everything divides it by this much."""
+WELL_POSED = 1e-4
+"""The covariance is trusted if the candidates' correlations have no smaller eigenvalue, and no
+variance that counts can fall below this share."""
+CORRELATIONS = 1e-3, 0.9
+"""The range of squared correlations that distances between neighbours tell apart."""
+
+
+class GaussianObjective(Objective):
+    def __init__(self, question: Question) -> None:
+        if question.measure not in ("variance", "entropy", "joint_entropy"):
+            raise ArgumentError(
+                f"{question.measure!r} needs discrete targets; a Gaussian model takes "
+                "'variance', 'entropy' or 'joint_entropy'"
+            )
+        self._is_field = isinstance(question.model, GaussianField)
+        super().__init__(question)
+        self._target_nodes = [target.node for target in question.targets]
+        self._weights = np.array([target.weight for target in question.targets])
+        is_plain = self._is_field and not question.known and question.measure != "joint_entropy"
+        covariance, cross, variances = self._of_field() if is_plain else self._of_loadings()
+        if question.measure == "variance":
+            self.prior = float(variances @ self._weights)
+        else:
+            self._refuse_certainty()
+            self.prior = self._value_of(self.vectors[self._target_nodes])
+        self._regression, is_well_posed = self._regress(covariance, cross, variances)
+        self._least, self._is_trusted = self.prior, is_well_posed
+        everything = np.ones((1, len(question.candidates)), bool)
+        if is_well_posed and question.measure == "variance":
+            self._least = float(self.exact(everything)[0])
+            self._is_trusted = self._least > WELL_POSED * self.prior
+        if not self._is_trusted or question.measure != "variance":
+            self._least = self._value_of(self._informed)
+        self._regression.is_exact = self._is_trusted
+
+    def _is_useful(self, node: int) -> bool:
+        question = self.question
+        if self._is_field:
+            return bool(question.targets) and node not in question.known
+        return node in question.graph
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        return loadings(self.question)
+
+    @cached_property
+    def _informed(self) -> np.ndarray:
+        """The targets' loadings once every candidate is observed."""
+        return given(self.vectors[self._target_nodes], self.vectors[list(self.columns)])
+
+    def _value_of(self, targets: np.ndarray) -> float:
+        return (
+            float(shares(targets, self.question.measure) @ self._weights) if len(targets) else 0.0
+        )
+
+    def _of_loadings(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The candidates' covariance, theirs with the targets, and the targets' variances."""
+        ours, theirs = self.vectors[list(self.columns)], self.vectors[self._target_nodes]
+        return ours @ ours.T, ours @ theirs.T, shares(theirs, "variance")
+
+    def _of_field(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The same, straight from a field's own covariance."""
+        model, readings = self.question.model, self.question.readings
+        assert isinstance(model, GaussianField)
+        read = [readings.get(node, (node, 0.0)) for node in self.columns]
+        rows = model.covariance[sites := [node for node, _ in read]]
+        covariance = rows.take(np.array(sites, int), axis=1)
+        covariance.flat[:: len(sites) + 1] += [variance for _, variance in read]
+        targets = np.array(self._target_nodes, int)
+        return covariance, rows.take(targets, axis=1), model.covariance.diagonal()[targets]
+
+    def _regress(
+        self, covariance: np.ndarray, cross: np.ndarray, variances: np.ndarray
+    ) -> tuple[Regression, bool]:
+        """The regression on the candidates scaled to variance 1, and whether it is well posed."""
+        question, own = self.question, covariance.diagonal().copy()
+        scales = 1 / np.sqrt(np.where(own > 0, own, 1))[:, None]
+        covariance *= scales
+        covariance *= scales.T
+        cross *= scales
+        noises = np.array([question.readings.get(node, (0, 0.0))[1] for node in self.columns])
+        is_sound = bool((noises > WELL_POSED * own).all()) or _is_well_posed(covariance)
+        common = self._useful, len(question.candidates)
+        if question.measure == "variance":
+            cross *= np.sqrt(self._weights)
+            return VarianceRegression(covariance, cross, *common, is_sound), is_sound
+        if question.measure == "entropy":
+            is_sound &= bool((shares(self._informed, "variance") > WELL_POSED * variances).all())
+            cross /= np.sqrt(variances)
+            return EntropyRegression(covariance, cross, self._weights, *common, is_sound), is_sound
+        left = scales * given(self.vectors[list(self.columns)], self.vectors[self._target_nodes])
+        is_sound &= _is_well_posed(informed := left @ left.T)
+        return InformationRegression(covariance, informed, *common, is_sound), is_sound
+
+    def _refuse_certainty(self) -> None:
+        question = self.question
+        fixed = list(question.known_targets)
+        if self._target_nodes:
+            lengths = np.linalg.norm(self._informed, axis=1)
+            if question.measure == "joint_entropy":
+                lengths = np.abs(triangular(self._informed).diagonal())
+            before = np.linalg.norm(self.vectors[self._target_nodes], axis=1)
+            fixed += np.compress(lengths <= 100 * ROUNDING * before, self._target_nodes).tolist()
+        if fixed:
+            raise ArgumentError(
+                f"observations could fix {listing(question.model.names[n] for n in fixed)} "
+                "exactly, where a differential entropy is -inf. Give the readings some noise=, "
+                "or use measure='variance'"
+            )
+
+    @property
+    def least(self) -> float:
+        return self._least
+
+    @property
+    def epsilon(self) -> float:
+        if self.question.measure != "variance":
+            # A differential entropy can be zero by chance, so it is no scale for rounding.
+            return RELATIVE_EPSILON * max(abs(self.prior), self.prior - self.least)
+        # Nor is a vague prior, of which one observation removes nearly all.
+        is_vague = ROUNDING**1.5 * self.prior < self.least < self.prior / VAGUE
+        return RELATIVE_EPSILON * (VAGUE * self.least if is_vague else self.prior)
+
+    @cached_property
+    def _whole(self) -> View:
+        return View(self.question, self.vectors, self.question.targets, list(self.columns))
+
+    def exact(self, masks: np.ndarray, on_device: bool = False) -> np.ndarray:
+        masks = masks[:, self._useful]
+        if not self._is_trusted:
+            return self._whole.values(masks, on_device)
+        resources = self.question.resources if on_device else self.question.on_host
+        total_gains = compiled(self._regression.total_gains, resources)
+        values, sizes = np.full(len(masks), self.prior), masks.sum(axis=1)
+        for size in np.unique(sizes[sizes > 0]).tolist():
+            rows = np.flatnonzero(sizes == size)
+            chunks = math.ceil(len(rows) * self._entries(size) / CHUNK_ENTRIES)
+            for part in np.array_split(rows, min(chunks, len(rows))):
+                clock.check()
+                blocks = self._regression.blocks(np.nonzero(masks[part])[1].reshape(-1, size))
+                with computing(resources):
+                    values[part] -= np.asarray(total_gains(*blocks))
+        return values
+
+    def _entries(self, sizes: np.ndarray | int) -> np.ndarray | int:
+        """The numbers that the value of a design of each size is computed from."""
+        return sizes * (2 * sizes + len(self._weights) * (self.question.measure == "entropy"))
+
+    def exact_seconds(self, masks: np.ndarray) -> np.ndarray:
+        if not self._is_trusted:
+            return np.full(len(masks), self._whole.seconds)
+        sizes = masks.sum(axis=1)
+        return COSTS.design + self._entries(sizes) * (4 * COSTS.entry + COSTS.multiply * sizes)
+
+    def bracket(self, mask: np.ndarray, seconds: float) -> tuple[float, float, bool]:
+        return super().bracket(mask, math.inf)
+
+    def shares(self, mask: np.ndarray, seconds: float) -> tuple[np.ndarray, np.ndarray, bool]:
+        """Whatever the measure, these are variances."""
+        targets = self.vectors[self._target_nodes]
+        after = given(targets, self.vectors[np.compress(mask, self.question.candidates)])
+        return shares(targets, "variance"), shares(after, "variance"), True
+
+    def guide(self, seconds: float, step_seconds: float) -> Guide:
+        return self._regression
+
+    @cached_property
+    def sweep(self) -> list[int]:
+        return list(self.columns) if self._is_field else super().sweep
+
+    def _distance(self, first: int, second: int) -> float:
+        a, b = self.vectors[first], self.vectors[second]
+        return -math.log(np.clip((a @ b) ** 2 / max((a @ a) * (b @ b), 1e-300), *CORRELATIONS))
+
+    def _terms(self) -> Iterator[Term]:
+        question = self.question
+        if self._is_field or not question.targets:  # Every node is next to every other.
+            yield Term(self.least, self.prior)
+            return
+        targets = {target.node: target for target in question.targets}
+        observable = [*self.columns, *(targets if question.measure == "joint_entropy" else ())]
+        grower = RegionGrower(question.graph, question.sizes, observable, self._distance)
+        groups = list(grower.groups([node for node in self.sweep if node in targets]))
+        places = {node: place for place, node in enumerate(targets)}
+        order = [places[node] for group, _ in groups for node in group]
+        ends = self.vectors[self._target_nodes][order], self._informed[order]
+        now, at_best = (shares(each, question.measure) * self._weights[order] for each in ends)
+        before: list[int] = []
+        for group, regions in groups:
+            span = slice(len(before), len(before) + len(group))
+            context = set(before) if question.measure == "joint_entropy" else set()
+            members = [targets[node] for node in group]
+            yield RegionTerm(
+                self, regions, members, context, (at_best[span].sum(), now[span].sum())
+            )
+            before += group
+
+
+def _is_well_posed(correlation: np.ndarray) -> bool:
+    try:
+        np.linalg.cholesky(correlation - WELL_POSED * np.eye(len(correlation)))
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+@dataclass
+class _Source:
+    regions: Regions
+    work: float = 0.0
+
+
+class RegionTerm(Term):
+    """For the joint entropy, `context` holds the targets before, which count as observed."""
+
+    def __init__(
+        self,
+        objective: GaussianObjective,
+        regions: Regions,
+        targets: list[Target],
+        context: set[int],
+        ends: tuple[float, float],
+    ) -> None:
+        self._source = _Source(regions)
+        super().__init__(float(min(ends)), float(max(ends)), self._source)
+        self._objective, self._targets, self._context = objective, targets, context
+        self._views: dict[int, list[View]] = {}
+
+    def _scope(self, level: int) -> list[int] | None:
+        region, columns = self._source.regions.at(level), self._objective.columns
+        return region and [columns[node] for node in region.distances if node in columns]
+
+    def _bounds(self, patterns: np.ndarray, level: int) -> np.ndarray:
+        if level not in self._views:
+            objective, regions = self._objective, self._source.regions
+            region = regions.at(level)
+            assert region
+            nodes = [node for node in region.distances if node in objective.columns]
+            known = sorted(self._context & region.distances.keys())
+            revealed = () if regions.grower.is_whole(region) else region.boundary
+            self._views[level] = [
+                View(objective.question, objective.vectors, self._targets, nodes, [*known, *extra])
+                for extra in (revealed, ())
+            ]
+        self._source.work += 2 * len(patterns) * self._views[level][0].seconds
+        return np.stack([view.values(patterns) for view in self._views[level]], axis=1)

@@ -1,0 +1,32 @@
+"""Quick opinions on what each candidate would add to a design. They steer, and prove nothing."""
+
+import numpy as np
+
+
+class Guide:
+    """`work` counts the estimated seconds that it has spent."""
+
+    work = 0.0
+    is_exact = False
+    """Whether its first opinion is the true change in value."""
+
+    def gains(self, base: np.ndarray, wanted: np.ndarray, dropped: int = -1) -> np.ndarray:
+        """(opinions, candidates): how far each would lower the value of the design `base`.
+
+        The first opinion is the best. Only the `wanted` candidates matter, and `dropped`, which
+        the others are to be compared with.
+        """
+        raise NotImplementedError
+
+    def swaps(self, design: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """(opinions, members, candidates): the gain of each candidate over each member.
+
+        `wanted` is (members, candidates).
+        """
+        found = []
+        for member, own in zip(np.flatnonzero(design).tolist(), wanted, strict=True):
+            base = design.copy()
+            base[member] = False
+            gains = self.gains(base, own, member)
+            found.append(gains - gains[:, member, None])
+        return np.stack(found, axis=1)

@@ -1,0 +1,227 @@
+"""All that a search may know of a model and a measure: values, bounds, estimates and guides."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from .. import clock
+from ..graph.almond import RootedTree, rooted_tree
+from ..graph.elimination import best_elimination
+from ..graph.regions import sweep_order
+from .bounds.terms import Term
+from .guide import Guide
+from .question import Question
+
+RELATIVE_EPSILON = 1e-9
+PLANNED_ROWS = 50
+LONGEST_EXACT = 20.0
+"""A design that would take more seconds to value exactly is left with its bounds, unless asked."""
+
+
+class Appraisal(NamedTuple):
+    """What is known of one design's value: proved bounds, and an estimate between them."""
+
+    lower: float
+    upper: float
+    estimate: float
+    error: float
+    """The standard error of the estimate."""
+    exact: bool
+
+    @classmethod
+    def of(cls, value: float) -> "Appraisal":
+        return cls(value, value, value, 0.0, True)
+
+
+class Selection(NamedTuple):
+    """The best `keep` designs within the budget that are no worse than `cutoff`."""
+
+    keep: int
+    cutoff: float
+    costs: np.ndarray
+    budget: float
+    grain: float
+    """Values this close are tied, and the cheaper design wins."""
+
+
+class Enumeration(Protocol):
+    """A way to value all designs of one size that is faster than one by one."""
+
+    @property
+    def seconds(self) -> float:
+        """An estimate of the whole work."""
+
+    def tasks(self, seconds: float) -> Iterator[Any]:
+        """Picklable tasks of about `seconds` each, which hold every design once."""
+
+    def best(self, task: Any, wanted: Selection) -> tuple[np.ndarray, np.ndarray, int]:
+        """Masks that include a task's best designs, their values, and how many it allowed."""
+
+    def values(self, masks: np.ndarray) -> np.ndarray:
+        """The values of some designs of the size."""
+
+
+class Objective:
+    """The value of a design: `offset` plus a sum of terms, each with bounds at nested levels.
+
+    Where the prior itself is too costly, `prior` is an upper bound on it. Values are then shifted
+    up by the same unknown amount, at most `prior_gap`, and gains stay as they are.
+    """
+
+    prior: float
+    prior_gap = 0.0
+    offset = 0.0
+
+    def __init__(self, question: Question) -> None:
+        self.question = question
+        self.columns = {n: i for i, n in enumerate(question.candidates) if self._is_useful(n)}
+        """The column of each candidate that could tell anything about a target."""
+        self._useful = np.array(list(self.columns.values()), int)
+
+    def _is_useful(self, node: int) -> bool:
+        return node in self.question.graph
+
+    @property
+    def least(self) -> float:
+        """No design has a lower value."""
+        return 0.0
+
+    @property
+    def epsilon(self) -> float:
+        """Values this close together count as tied."""
+        return RELATIVE_EPSILON * abs(self.prior)
+
+    def unshifted(self, lower: float) -> float:
+        """A lower bound that still holds if the true prior is `prior_gap` lower."""
+        return max(lower - self.prior_gap, min(self.least, lower)) if self.prior_gap else lower
+
+    # Exact values.
+
+    def exact(self, masks: np.ndarray, on_device: bool = False) -> np.ndarray:
+        """The values. Unless `on_device`, JAX is used only where it repays its compiling."""
+        raise NotImplementedError
+
+    def exact_seconds(self, masks: np.ndarray) -> np.ndarray:
+        """An estimate of what `exact` takes for each design of the batch."""
+        raise NotImplementedError
+
+    def enumeration(self, size: int) -> Enumeration | None:
+        return None
+
+    def shares(self, mask: np.ndarray, seconds: float) -> tuple[np.ndarray, np.ndarray, bool]:
+        """Each target's own uncertainty now, and at most afterwards; and whether that is exact."""
+        raise NotImplementedError
+
+    # Estimates.
+
+    def bracket(self, mask: np.ndarray, seconds: float) -> tuple[float, float, bool]:
+        """Bounds on one value that take about `seconds`, and whether they are the exact value."""
+        part = mask.copy()
+        while part.any() and self.exact_seconds(part[None])[0] > seconds:
+            members = np.flatnonzero(part)
+            part[members[len(members) * 3 // 4 :]] = False
+        # Observing less never leaves less.
+        upper, is_whole = float(self.exact(part[None])[0]), bool((part == mask).all())
+        return upper if is_whole else self.least, upper, is_whole
+
+    def estimate(
+        self, masks: np.ndarray, seconds: float, samples: int | None = None, seed: int = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Values and their standard errors, from `samples` draws or as many as `seconds` allow."""
+        return self.exact(masks), np.zeros(len(masks))
+
+    @property
+    def shift(self) -> tuple[float, float]:
+        """An estimate of how far `prior` lies above the truth, and its standard error."""
+        return 0.0, 0.0
+
+    def appraise(self, mask: np.ndarray, seconds: float, seed: int = 0) -> Appraisal:
+        """The most that can be said of one design in about `seconds`."""
+        if self.exact_seconds(mask[None])[0] <= seconds:
+            return Appraisal.of(float(self.exact(mask[None])[0]))
+        lower, upper, is_exact = self.bracket(mask, seconds / 3)
+        if is_exact:
+            return Appraisal.of(upper)
+        if self.has_terms:
+            upper = min(upper, self.offset + sum(term.merged(mask) for term in self.terms))
+        if upper - lower <= self.epsilon:
+            return Appraisal(lower, upper, upper, upper - lower, False)
+        (mean,), (error,) = self.estimate(mask[None], seconds * 2 / 3, seed=seed)
+        return Appraisal(
+            lower, upper, min(max(mean, lower), upper), min(error, upper - lower), False
+        )
+
+    def guide(self, seconds: float, step_seconds: float) -> Guide:
+        """Something to steer a search of about `seconds` by, at `step_seconds` for each opinion."""
+        raise NotImplementedError
+
+    @property
+    def drawing_work(self) -> float:
+        """Estimated seconds spent on draws and on making guides."""
+        return 0.0
+
+    # Bounds.
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether its cliques are so small that regions and plans are made in a moment."""
+        return True
+
+    @property
+    def setup_seconds(self) -> float:
+        """An estimate of the work on tables that the first use of `terms` takes."""
+        return 0.0
+
+    def _terms(self) -> Iterable[Term]:
+        raise NotImplementedError
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        terms = []
+        for term in self._terms():
+            clock.check()
+            terms.append(term)
+        return terms
+
+    @property
+    def has_terms(self) -> bool:
+        """Whether they are set up already."""
+        return "terms" in vars(self)
+
+    @property
+    def work(self) -> float:
+        """Estimated seconds spent on bounds."""
+        return sum(term.work for term in self.terms) if self.has_terms else 0.0
+
+    def bounds(self, masks: np.ndarray, level: int) -> np.ndarray:
+        """(designs, 2). Terms that have no such level stay at their last."""
+        total = np.full((len(masks), 2), self.offset)
+        for term in self.terms:
+            total += term.bounds(masks[:, term.columns(level)], term.last_level(level))
+        return total
+
+    def has_level(self, level: int) -> bool:
+        return any(term.last_level(level) == level for term in self.terms)
+
+    # Structure.
+
+    @cached_property
+    def tree(self) -> RootedTree:
+        return rooted_tree(best_elimination(self.question.graph, self.question.sizes, PLANNED_ROWS))
+
+    @cached_property
+    def sweep(self) -> list[int]:
+        """The nodes, in an order that keeps neighbours close."""
+        return sweep_order(self.tree)
+
+    def classes(self) -> list[list[int]]:
+        """The useful columns in the order of the sweep, interchangeable ones together."""
+        classes: dict[Hashable, list[int]] = {}
+        for node in filter(self.columns.__contains__, self.sweep):
+            classes.setdefault(self.question.role(node), []).append(self.columns[node])
+        return list(classes.values())
+
+    def release(self) -> None:
+        """Free what is large and seldom used twice."""

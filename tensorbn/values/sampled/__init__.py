@@ -1,0 +1,1 @@
+"""What drawn cases say about the values of designs on discrete models."""

@@ -1,0 +1,48 @@
+"""-log₂ P(outcome) of some sets of nodes in each drawn case. Its mean is the set's entropy."""
+
+import math
+
+import numpy as np
+
+from ..exact.values import ExactValues
+from .draws import outcomes_of
+
+LEAST_DRAWS = 64
+
+
+def surprisals(
+    sets: np.ndarray,
+    drawn: np.ndarray,
+    sizes: np.ndarray,
+    values: ExactValues | None,
+    seconds: float,
+) -> np.ndarray:
+    """(sets, 1 + draws): how far each set's mean may be biased, and then its surprisals.
+
+    `sets` are masks over the nodes of `drawn` (nodes, draws). The probabilities come from the
+    engine, for as many draws as `seconds` allow, or else from the frequencies of the outcomes.
+    """
+    outcomes = [outcomes_of(drawn[chosen], sizes[chosen].tolist())[0] for chosen in sets]
+    firsts = [np.unique(each, return_index=True)[1] for each in outcomes]
+    most = int(seconds / values.row_seconds) if values else 0
+    every = np.sort(np.concatenate(firsts))
+    count = int(every[most]) if most < len(every) else drawn.shape[1]
+    if values is None or count < min(LEAST_DRAWS, drawn.shape[1]):
+        bits = np.log2(sizes) @ sets.T
+        return np.array(list(map(_from_frequencies, outcomes, bits)))
+    rows = values.rows(values.resources(len(every[:most]) * values.row_seconds))
+    found = np.zeros((len(sets), 1 + count))
+    for index in np.flatnonzero(sets.any(axis=1)):
+        first, logs = firsts[index], np.zeros(len(firsts[index]))
+        codes = np.where(sets[index], drawn[:, first[first < count]].T.astype(int), -1)
+        logs[first < count] = rows.answers(codes)[1]
+        found[index, 1:] = logs[outcomes[index][:count]] / -math.log(2)
+    return found
+
+
+def _from_frequencies(outcomes: np.ndarray, most_bits: float) -> np.ndarray:
+    """An outcome seen once could be as rare as any; the others are low by Miller's bias."""
+    counts, draws = np.bincount(outcomes), len(outcomes)
+    miller = (len(counts) - 1) / (2 * draws * math.log(2))
+    lone = np.count_nonzero(counts == 1) / draws * max(0.0, most_bits - math.log2(draws))
+    return np.append(miller + lone, miller - np.log2(counts / draws)[outcomes])

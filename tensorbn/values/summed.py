@@ -1,0 +1,166 @@
+"""The objective of a discrete model, for measures that sum over the targets."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from .. import clock
+from ..graph.regions import RegionGrower
+from ..graph.walks import breadth_first
+from ..measures import Measure
+from .bounds.chain import Chain
+from .bounds.terms import Term
+from .discrete import DiscreteObjective
+from .exact.enumeration import StackedEnumeration
+from .objective import LONGEST_EXACT
+from .question import Question
+from .sampled.counts import counted_gain, counted_prior
+from .sampled.draws import outcomes_of
+from .sampled.posteriors import drawn_value
+
+LEAST_OUTCOMES = 48
+"""An estimate that could not send this many outcomes through the engine counts instead."""
+SHIFT_SECONDS = 1.0
+
+
+class SummedObjective(DiscreteObjective):
+    def __init__(self, question: Question) -> None:
+        super().__init__(question)
+        self.measure, self._priors = self._measure_of(question.measure)
+        self.prior = float(self._priors @ self.measure.weights)
+        is_known = np.isin(self._target_nodes or [0], list(self.marginals))
+        self.prior_gap = float((self._priors * ~is_known) @ self.measure.weights)
+        self._enumerations: dict[int, StackedEnumeration] = {}
+
+    def exact(self, masks: np.ndarray, on_device: bool = False) -> np.ndarray:
+        if not self.columns or not masks.any():
+            return np.full(len(masks), self.prior)
+        return self._target_values.values(masks[:, self._useful], on_device).clip(0, self.prior)
+
+    def exact_seconds(self, masks: np.ndarray) -> np.ndarray:
+        if self.is_too_wide or not self.columns or not len(masks):
+            return np.where(masks[:, self._useful].any(axis=1), math.inf, 0.0)
+        return self._target_values.seconds(masks[:, self._useful])
+
+    def enumeration(self, size: int) -> StackedEnumeration | None:
+        if self.is_too_wide or not self.columns or not size:
+            return None
+        if size not in self._enumerations:
+            nodes = [node if node in self.columns else None for node in self.question.candidates]
+            self._enumerations[size] = StackedEnumeration(
+                self._target_values, nodes, size, self.exact
+            )
+        return self._enumerations[size]
+
+    def release(self) -> None:
+        self._enumerations = {}
+
+    def bracket(self, mask: np.ndarray, seconds: float) -> tuple[float, float, bool]:
+        if self.is_too_wide:
+            return 0.0, self.prior, False
+        *shares, is_exact = self._target_values.by_weight(mask[self._useful], seconds)
+        lower, upper = np.clip(shares @ self.measure.weights, 0, self.prior).tolist()
+        return lower, upper, is_exact
+
+    def estimate(
+        self, masks: np.ndarray, seconds: float, samples: int | None = None, seed: int = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        found = np.tile([[self.prior], [0.0]], len(masks))
+        if len(rows := np.flatnonzero(masks[:, self._useful].any(axis=1))):
+            drawn = self.draws(samples or self.draws.affordable(seconds / 2, seed), seed)
+            each = LONGEST_EXACT if samples else seconds / 2 / len(rows)
+            for row in rows:
+                clock.check()
+                members = np.flatnonzero(masks[row, self._useful])
+                found[:, row] = self._estimate(members, drawn, each, len(rows))
+        return found[0].clip(0, self.prior), found[1]
+
+    def _estimate(
+        self, members: np.ndarray, drawn: np.ndarray, seconds: float, designs: int
+    ) -> tuple[float, float]:
+        """From the posteriors of as many of the draws as `seconds` allow, or else from counts."""
+        values, nodes = self._target_values, np.take(list(self.columns), members).tolist()
+        own = drawn[[self.draws.rows[node] for node in nodes]]
+        sizes = [self.question.sizes[node] for node in nodes]
+        if self.is_too_wide:
+            return self._counted(nodes, own, drawn)
+        firsts = np.sort(np.unique(outcomes_of(own, sizes)[0], return_index=True)[1])
+        alone = values.alone(members)
+        if not alone.measure.targets:
+            return 0.0, 0.0
+        is_shared = designs > 1 and len(firsts) * values.row_seconds < 10 * alone.setup_seconds
+        most = int(seconds / (values if is_shared else alone).row_seconds)
+        if most < min(len(firsts), LEAST_OUTCOMES):
+            return self._counted(nodes, own, drawn)
+        count, firsts = firsts[most] if most < len(firsts) else own.shape[1], firsts[:most]
+        if is_shared:
+            rows, codes = (
+                values.rows(self.question.resources),
+                np.full((len(firsts), len(self.columns)), -1),
+            )
+            codes[:, members] = own[:, firsts].T
+        else:
+            rows, codes = (
+                alone.rows(values.resources(len(firsts) * alone.row_seconds), True),
+                own[:, firsts].T,
+            )
+        prior = self._marginals_of(rows.measure.targets)
+        return drawn_value(rows.measure, prior, *rows.answers(codes), int(count))
+
+    def _counted(self, nodes: list[int], own: np.ndarray, drawn: np.ndarray) -> tuple[float, float]:
+        places, graph = {node: place for place, node in enumerate(nodes)}, self.question.graph
+
+        def nearest(target: int) -> list[int]:
+            return [places[n] for n in breadth_first([target], graph.__getitem__) if n in places]
+
+        sizes = [self.question.sizes[node] for node in nodes]
+        gain, error = counted_gain(
+            own, sizes, self._counted_targets(drawn)[0], self.measure, nearest
+        )
+        return self.prior - gain, error
+
+    @cached_property
+    def shift(self) -> tuple[float, float]:
+        if not self.prior_gap:
+            return 0.0, 0.0
+        drawn = self.draws(self.draws.affordable(clock.affordable(SHIFT_SECONDS), 0), 0)
+        prior, error = counted_prior(*self._counted_targets(drawn))
+        return min(max(self.prior - prior, 0), self.prior_gap), error
+
+    def _counted_targets(self, drawn: np.ndarray) -> tuple[np.ndarray, Measure]:
+        return drawn[: len(self.measure.targets)], self.measure
+
+    def _terms(self) -> Iterator[Term]:
+        question, calibrated = self.question, self.calibrated
+        if calibrated is None:
+            yield Term(0.0, self.prior)
+            return
+        grower = RegionGrower(question.graph, question.sizes, self.columns, calibrated.distance)
+        places = {node: place for place, node in enumerate(self._target_nodes)}
+        for group, regions in grower.groups([node for node in self.sweep if node in places]):
+            members = sorted(map(places.__getitem__, group))
+            measure = self.measure.of([question.targets[place] for place in members])
+            prior = float(self._priors[members] @ measure.weights)
+            yield ChainTerm(Chain(calibrated, regions, measure), self.columns, prior)
+
+
+class ChainTerm(Term):
+    """A group of targets, bounded by the chain of boundaries around it."""
+
+    def __init__(self, chain: Chain, columns: dict[int, int], prior: float) -> None:
+        super().__init__(0.0, prior, chain)
+        self._chain, self._columns = chain, columns
+
+    def _scope(self, level: int) -> list[int] | None:
+        nodes = self._chain.nodes(level)
+        return None if nodes is None else [self._columns[node] for node in nodes]
+
+    def merged(self, mask: np.ndarray) -> float:
+        if (level := self._chain.built - 1) < 0:
+            return self.most
+        return min(self._chain.merged(mask[self.columns(level)], level), self.most)
+
+    def _bounds(self, patterns: np.ndarray, level: int) -> np.ndarray:
+        return self._chain.bounds(patterns, level)
