@@ -1,0 +1,89 @@
+"""After every round, no path is longer than its design's value, and no winner has been cut off.
+
+These look at the diagram itself, since a result's bound is clamped to its own value.
+"""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import tensorbn as tb
+from tensorbn.search.refinement import Refinement
+from tensorbn.search.selection import Selected
+from tensorbn.search.state import SearchState
+from tests.design.conftest import small_regions  # noqa: F401
+from tests.oracle import joint, marginal, value_in
+from tests.search.paths import lengths_of
+
+MEASURES = ["variance", "entropy", "error", "joint_entropy"]
+
+
+def ring(seed, length=5):
+    """Hidden nodes with a long loop, each with two tests. Odd seeds make all nearly alike."""
+    rng = np.random.default_rng(seed)
+
+    def node(name, parents, states):
+        shape = [2] * len(parents)
+        table = (np.random.default_rng(states) if seed % 2 else rng).dirichlet(
+            [0.7] * states, shape
+        )
+        table *= 1 + 1e-5 * rng.random(table.shape)
+        table[table < 0.03] = 0
+        return tb.Node(name, range(states), table / table.sum(-1, keepdims=True), parents)
+
+    nodes = []
+    for i in range(length):
+        parents = [f"h{i - 1}"] * (i > 0) + ["h0"] * (i == length - 1)
+        nodes += [node(f"h{i}", parents, 2), node(f"x{i}", [f"h{i}"], 2)]
+        nodes.append(node(f"y{i}", [f"h{i}"], 3 if i == 1 else 2))
+    return tb.Network(nodes)
+
+
+@pytest.mark.parametrize("budget", [None, 4.1])
+@pytest.mark.parametrize("seed", range(8))
+def test_every_path_is_a_lower_bound_and_only_losers_are_cut(seed, budget, small_regions):  # noqa: F811
+    net, rng, measure = ring(seed), np.random.default_rng(seed), MEASURES[seed // 2]
+    names, targets = [n for n in net if n[0] != "h"], [n for n in net if n[0] == "h"]
+    costs = dict(zip(names, rng.uniform(1, 2, len(names)), strict=True))
+    problem = tb.DesignProblem(net, names, targets, measure, costs=costs)
+    constraints = problem._constraints(None if budget else 3, budget, only_best=False)
+    masks = np.array([*itertools.product([False, True], repeat=len(names))])
+    masks = masks[masks @ constraints.costs <= budget if budget else masks.sum(axis=1) == 3]
+    table, kept = joint(net), [*targets, *names]
+    table = marginal(net, table, kept)
+    values = np.array(
+        [value_in(table, kept, np.compress(m, names), targets, measure) for m in masks]
+    )
+
+    # The runner-up is the design to beat, so the best must survive by a narrow margin.
+    state, second = SearchState(problem._objective, constraints), np.argsort(values)[1:2]
+    state.offer(Selected.exactly(masks[second], values[second], 1))
+    assert state.symmetry.is_trivial
+    refinement, penalised = Refinement(state, by_bounds=True, tries=False), False
+    while not (refinement.is_done or refinement.is_stuck):
+        refinement.take_round()
+        lengths = lengths_of(refinement.diagram, masks)
+        assert (lengths <= values + 1e-11)[lengths < np.inf].all()
+        assert (values[lengths == np.inf] >= values[second] - 1e-9 * problem.prior).all()
+        assert state.unseen_bound <= values.min() + 1e-11
+        penalised |= refinement._lagrangian.multiplier > 0
+    # The bounds have risen close to the values, so an excess would have shown.
+    assert min(lengths.min(), values[second][0]) > values.min() - (0.05 if penalised else 3e-3)
+
+
+def test_a_multiplier_charges_each_path_for_its_excess_over_the_budget():
+    net = tb.examples.basin(20)
+    names = [name for name in net if name[0] == "S"]
+    costs = dict(zip(names, np.random.default_rng(0).uniform(1, 2, 20), strict=True))
+    problem = tb.DesignProblem(net, names, costs=costs)
+    constraints = problem._constraints(None, 5.0, only_best=True)
+    refinement = Refinement(SearchState(problem._objective, constraints), by_bounds=True)
+    refinement.take_round()
+    before, lagrangian = refinement.diagram, refinement._lagrangian
+    after = lagrangian.tuned(before, gain=1.0)
+    masks, lengths = before.sample(np.full(200, 0.1), 1.0, np.random.default_rng(0))
+    excess = masks @ constraints.costs - constraints.budget
+    assert lagrangian.multiplier > 0 and after.least > before.least
+    assert excess.min() < 0 < excess.max()
+    np.testing.assert_allclose(lengths_of(after, masks), lengths + lagrangian.multiplier * excess)
