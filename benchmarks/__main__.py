@@ -8,7 +8,7 @@ import sys
 
 from .common import CORES
 
-PARTS = ["inference", "design", "scale", "queries", "files", "cluster", "device"]
+PARTS = ["inference", "design", "real", "scale", "queries", "files", "cluster", "device"]
 
 
 def main():

@@ -1,6 +1,7 @@
 """Proofs, against the time that pyAgrum needs for a greedy pass or to enumerate."""
 
 import fnmatch
+import itertools
 import json
 import math
 
@@ -72,17 +73,35 @@ def _proofs(problems):
 def _batches():
     problem = BUILT_IN | {"network": "basin-60.bif"}
     net, candidates, targets, measure, given = arguments = _arguments(problem)
-    masks = np.random.default_rng(0).random((1_000_000, len(candidates)), np.float32)
-    masks = masks <= np.partition(masks, 7)[:, 7:8]
-    masks = masks[masks.sum(axis=1) == 8]
+    masks = np.tile(np.arange(len(candidates)) < 8, (1_000_000, 1))
+    masks = np.random.default_rng(0).permuted(masks, axis=1)
     designs = [np.compress(mask, candidates).tolist() for mask in masks[:30]]
     _, theirs = peer.design_seconds(peer.converted(net), designs, targets, given, measure)
     for backend in ("numpy", "jax"):
-        for method, count in (("bounds", len(masks)), ("evaluate", 2000), ("evaluate", 1)):
+        for method, count in (("bounds", 1_000_000), ("evaluate", 2000), ("evaluate", 1)):
             call = getattr(tb.DesignProblem(*arguments, backend=backend), method)
-            first, later = (seconds(lambda c=call, n=count: c(masks[:n]), r) for r in (1, 3))
+            # Each call to `evaluate` gets other designs.
+            batches = itertools.cycle(masks[i : i + count] for i in range(0, len(masks), count))
+            first, later = (seconds(lambda c=call, b=batches: c(next(b)), r) for r in (1, 5))
             ratios = (times(theirs * count / each) for each in (first, later))
             yield f"`{method}`, {backend}", count, 1 / theirs, count / later, *ratios
+
+
+def _exhaustive():
+    """Every design of hepar2/entropy/4, and of one test more."""
+    import jax
+
+    problems = json.loads((DATA / "problems/problems.json").read_text())
+    arguments = _arguments(next(p for p in problems if p["name"] == "hepar2/entropy/4"))
+    for size, backend in itertools.product((4, 5), ("numpy", "jax")):
+
+        def solve(size=size, backend=backend):
+            tb.DesignProblem(*arguments, backend=backend).solve(size=size, method="exhaustive")
+
+        if backend == "numpy" or size == 4 or jax.default_backend() != "cpu":
+            first, later = (seconds(solve, repeats) for repeats in (1, 5))
+            designs = math.comb(len(arguments[1]), size)
+            yield f"{size} of {len(arguments[1])}", backend, first, later, designs / later
 
 
 def run(only):
@@ -90,6 +109,9 @@ def run(only):
     problems = [p for p in problems if not only or any(name in p["name"] for name in only)]
     headings = ["Problem", "Designs", "Valued", "Our s", "Its greedy pass s", "Against that"]
     table("Proofs", [*headings, "Against its enumeration", "Peak MB"], _proofs(problems))
-    if not only:
+    if DATA and (not only or "exhaustive" in only):
+        headings = ["Tests", "Back end", "First s", "Later s", "Designs/s"]
+        table("Every design on hepar2", headings, _exhaustive())
+    if not only or "batches" in only:
         headings = ["Call", "Designs", "pyAgrum designs/s", "Our designs/s", "First call", "Later"]
         table("Batches of designs", headings, _batches())
