@@ -122,11 +122,6 @@ class Measure:
             found /= xp.maximum(self._mass(q), SMALLEST[q.dtype.itemsize])
         return found
 
-    def of_products(self, left: Array, right: Array) -> Array:
-        """The weighted sum for q[state, i, j] = left[state, i] · right[state, j]: (i, j)."""
-        q = left @ right.mT
-        return self(q.reshape(len(q), -1)).reshape(q.shape[1:])
-
     def _mass(self, q: Array) -> Array:
         return q[: self.targets[0].states].sum(axis=0)
 

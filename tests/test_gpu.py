@@ -8,6 +8,7 @@ import tensorbn as tb
 from tests.design.test_values import basin, random_masks
 from tests.inference.models import balanced_findings
 from tests.oracle import random_codes, random_network
+from tests.values import test_exact
 
 pytestmark = pytest.mark.skipif(jax.default_backend() != "gpu", reason="JAX has no GPU")
 
@@ -35,6 +36,11 @@ def test_designs():
     np.testing.assert_allclose(on_device.evaluate(masks[:500]), on_host.evaluate(masks[:500]))
     np.testing.assert_allclose(on_device.bounds(masks), on_host.bounds(masks))
     assert on_device.solve(size=6).design == on_host.solve(size=6).design
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_float32_is_not_rounded_to_fewer_bits(seed):
+    test_exact.test_float32_errs_by_less_than_its_bound(seed, "jax")
 
 
 @pytest.mark.parametrize("measure", ["variance", "entropy", "error"])

@@ -27,7 +27,9 @@ def computing(resources: Resources) -> Iterator[None]:
 
         from .xla import find_device
 
-        with jax.enable_x64(True), jax.default_device(find_device(resources.device)):
+        # "highest" keeps a GPU from rounding float32 to TF32.
+        device, precision = find_device(resources.device), jax.default_matmul_precision("highest")
+        with jax.enable_x64(True), jax.default_device(device), precision:
             yield
 
 

@@ -11,7 +11,7 @@ from ..backends.chunks import LEAST_ROWS, MOST_ROWS, SPILLED_BYTES, each_chunk
 from ..backends.resources import Resources
 from ..costs import COSTS
 from .evidence import Evidence
-from .plan import Plan, normalised, scaled_likelihoods
+from .plan import Plan, scaled_likelihoods
 
 FLOAT64 = np.dtype("float64")
 
@@ -130,5 +130,7 @@ def write_normalised(stacks: Sequence[np.ndarray], out: np.ndarray) -> None:
     """Write stacks (targets, *shape, rows) end to end into `out`, as probabilities."""
     start = 0
     for stack in stacks:
-        probabilities = normalised(stack)
-        out[start : (start := start + len(probabilities))] = probabilities
+        stack = stack.reshape(len(stack), -1, stack.shape[-1])
+        part = out[start : (start := start + stack.shape[0] * stack.shape[1])]
+        totals = np.einsum("tsr->tr", stack) if stack.shape[-1] > 1 else stack.sum(axis=1)
+        np.divide(stack, totals[:, None], part.reshape(*stack.shape[:2], -1, copy=False))

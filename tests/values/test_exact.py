@@ -128,8 +128,8 @@ def test_an_enumeration_keeps_to_the_memory_limit():
 
 
 @pytest.mark.parametrize("seed", SUMMED[:24])
-def test_float32_errs_by_less_than_its_bound(seed):
-    objective, errors = Case(seed).problem._objective, [0.0]
+def test_float32_errs_by_less_than_its_bound(seed, backend):
+    objective, errors = Case(seed, backend if seed < 6 else "numpy").problem._objective, [0.0]
 
     def compare(meets, head, tail):
         error = np.abs(meets.values(head, tail, np.float32) - meets.values(head, tail)).max()

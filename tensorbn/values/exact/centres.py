@@ -23,7 +23,7 @@ from ...model.base import Factor
 from ...program.pairing import Pairing
 from .stacks import Stack, joined, multiplied, partners
 
-JOB_ENTRIES = 1 << 22
+JOB_ENTRIES = 1 << 24
 """A job finishes about this many numbers, unless told otherwise."""
 KEPT_OUTWARD = 6
 """Jobs walk down the tree, so only the latest outward messages are kept: this many of the largest,
@@ -215,7 +215,7 @@ class Centres:
     def _remember(self, part: Part) -> None:
         recent, stack = self._recent, self._stacks[part]
         recent[part] = stack.plain.size + stack.marked.size
-        while sum(recent.values()) > max(KEPT_OUTWARD * self._outward, 2 * self._job_entries):
+        while sum(recent.values()) > max(KEPT_OUTWARD * self._outward, self._job_entries // 2):
             del self._stacks[oldest := next(iter(recent))], recent[oldest]
 
     def ends(self, job: Job, stacks: Sequence[Stack]) -> tuple[Stack, Stack] | None:

@@ -24,7 +24,7 @@ from .values import ExactValues
 
 T = TypeVar("T")
 
-ACCELERATED_JOB = 16
+ACCELERATED_JOB = 4
 """On a device, jobs are this many times larger."""
 
 
@@ -132,7 +132,7 @@ class StackedEnumeration:
         def select(meeting: Meeting, head: Stack, tail: Stack) -> tuple:
             nonlocal cutoff
             count = int((allowed := payments(head, tail) <= budget).sum())
-            if count and (margin := meeting.rounding(head, tail)) < math.inf:
+            if is_screened := count and (margin := meeting.rounding(head, tail)) < math.inf:
                 rough = np.where(allowed, meeting.values(head, tail, np.float32), np.inf)
                 if keep <= count:
                     cutoff = min(cutoff, np.partition(rough, keep - 1, None)[keep - 1] + margin)
@@ -140,7 +140,10 @@ class StackedEnumeration:
                 head, tail = head.only(allowed.max(axis=1)), tail.only(allowed.max(axis=0))
             if not allowed.any():
                 return np.zeros((0, self._size), int), np.zeros(0), count
-            values, paid = meeting.values(head, tail), payments(head, tail)
+            values, paid = (
+                meeting.values(head, tail, on_host=bool(is_screened)),
+                payments(head, tail),
+            )
             rows, columns = np.nonzero((paid <= budget) & (values <= cutoff + grain))
             found = values[rows, columns]
             order = np.lexsort([paid[rows, columns], np.rint(found / (grain or 1e-300))])[:keep]

@@ -1,30 +1,30 @@
 """The values of all designs that join a sub-design of one stack to one of another.
 
 For each state of each target, P(state, outcome) is one matrix product of the *head's* outcomes with
-the *tail's*. It is taken in tiles, each measured while it is in the cache.
+the *tail's*, over the *width*: the joint states of the axes on which they meet. It is taken in
+tiles, each measured at once.
 """
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 import numpy as np
 
 from ...backends.arithmetic import Array
-from ...backends.portable import compiled, computing
+from ...backends.portable import compiled, computing, placed
 from ...backends.resources import Resources
-from ...measures import Measure, Target
+from ...measures import Measure
 from .stacks import Stack
 
-Pair = tuple[Array, Array]
-"""Two arrays (states or 1, outcomes, width) whose products over the width are probabilities."""
-
-TILE_BYTES = 3 << 17
-LEAST_OUTCOMES = 1 << 10
-"""A tile is this large, unless that would be too few outcomes for long inner loops."""
-DEVICE_SIDES = {"cpu": (16, 256), "accelerator": (64, 512, 2048)}
+TILE_BYTES = 3 << 20
+"""Smaller tiles would stay in a nearer cache, but threads would queue for Python's lock."""
+DEVICE_SIDES = {"cpu": (32, 256), "accelerator": (128, 2048)}
 """JAX compiles for each shape of tile, so tiles are padded to few sides."""
 DEVICE_BYTES = 1 << 30
+FEW_LAYERS = 8
+"""A stack with fewer marks is padded to this many layers, and any other to all states."""
 ROUNDING = 2.0**-24
 FLOAT32_SCALES = 1e-10, 1e10
 
@@ -36,18 +36,25 @@ class Meeting:
         self._measure, self._total, self._resources = measure, total, resources
         self._targets = {target.node: target for target in measure.targets}
 
-    def values(self, head: Stack, tail: Stack, dtype: type = np.float64) -> np.ndarray:
-        """(head's sub-designs, tail's)"""
-        targets, pairs = self._pairs(head, tail, dtype)
+    def values(
+        self, head: Stack, tail: Stack, dtype: type = np.float64, on_host: bool = False
+    ) -> np.ndarray:
+        """(head's sub-designs, tail's)
+
+        Each column of the head is first scaled to sum to 1, so that no entry is too large for
+        float32 and only negligible ones are too small.
+        """
+        sums = head.plain.sum(axis=0)
+        scales = 1 / np.maximum(sums, 1e-300), sums / self._total
+        fill = self._on_host if on_host or self._resources.backend == "numpy" else self._on_device
         values: np.ndarray = np.empty((len(head.plain), len(tail.plain)), dtype)
-        fill = self._on_host if self._resources.backend == "numpy" else self._on_device
-        fill(self._measure.of(targets), pairs, values)
+        fill(head, tail, scales, values)
         for axis, stack in ((1, tail), (0, head)):
             values = np.add.reduceat(values, stack.counts.cumsum() - stack.counts, axis, float)
         return values
 
     def rounding(self, head: Stack, tail: Stack) -> float:
-        """A bound on the error of `values` in float32; infinite where that is not used.
+        """A bound on the error of `values` in float32; infinite where that must not be used.
 
         Each probability is a sum of positive products, so its relative error is at most that of
         `width` roundings. A measure is increasing and homogeneous, so it passes that on, with a
@@ -58,7 +65,7 @@ class Meeting:
         worst = [1.0 if t.regrets is None else t.regrets.max() for t in measure.targets]
         scales = np.array([measure.weights, worst, measure.weights * worst])
         is_tame = FLOAT32_SCALES[0] < scales[2].max() and scales.max() < FLOAT32_SCALES[1]
-        if not is_tame or measure.kind == "rare_entropy" or self._resources.backend != "numpy":
+        if not is_tame or measure.kind == "rare_entropy":
             return math.inf
         outcomes = float(head.counts.max() * tail.counts.max())
         steps, scale = measure.states + 16, scales[2].sum()
@@ -67,71 +74,100 @@ class Meeting:
             size += steps * scale * (2 + 2 * math.log2(outcomes * measure.sizes.max()))
         return 2 * ROUNDING * size + 1e-18 * outcomes * measure.states * scale
 
-    def _pairs(self, head: Stack, tail: Stack, dtype: type) -> tuple[list[Target], list[Pair]]:
-        """The targets, and the matrices for their states in that order.
-
-        Each column of the head is scaled to sum to 1, so that no entry is too large for float32
-        and only negligible ones are too small.
-        """
-        sums = head.plain.sum(axis=0)
-
-        def scaled(values: np.ndarray, scale: np.ndarray) -> np.ndarray:
-            return np.multiply(values, scale, np.empty(values.shape, dtype), casting="same_kind")
-
-        down, up = 1 / np.maximum(sums, 1e-300), sums / self._total
-        ours, theirs = scaled(head.plain[None], down), scaled(tail.plain[None], up)
-        pairs = [(scaled(head.marked, down), theirs)] if head.targets else []
-        pairs += [(ours, scaled(tail.marked, up))] if tail.targets else []
-        targets = [*head.targets, *tail.targets]
-        for axis, node in enumerate(head.axes, 1):
-            if node in self._targets:
-                pairs.append((np.moveaxis(ours[0], axis, 0), np.moveaxis(theirs[0], axis, 0)))
-                targets.append(self._targets[node])
-        flat = [[x.reshape(*x.shape[:2], -1) for x in pair] for pair in pairs]
-        return targets, [(left, right) for left, right in flat]
-
-    def _on_host(self, measure: Measure, pairs: Sequence[Pair], values: np.ndarray) -> None:
+    def _on_host(
+        self, head: Stack, tail: Stack, scales: tuple[np.ndarray, ...], values: np.ndarray
+    ) -> None:
+        """The states in the order in which the stacks hold them, so that nothing is copied."""
+        ours, theirs = (
+            _bank(stack, scale, np.empty((1 + len(stack.marked), *stack.plain.shape), values.dtype))
+            for stack, scale in zip((head, tail), scales, strict=True)
+        )
+        pairs = [
+            pair for pair in ((ours[1:], theirs[:1]), (ours[:1], theirs[1:])) if all(map(len, pair))
+        ]
+        axes = [axis for axis, node in enumerate(head.axes) if node in self._targets]
+        pairs += [(np.moveaxis(ours[0], 1 + a, 0), np.moveaxis(theirs[0], 1 + a, 0)) for a in axes]
+        matrices = [[x.reshape(*x.shape[:2], -1) for x in pair] for pair in pairs]
+        on_axes = (self._targets[head.axes[axis]] for axis in axes)
+        measure = self._measure.of([*head.targets, *tail.targets, *on_axes])
+        room = min(TILE_BYTES, self._resources.memory // (32 * self._resources.threads))
         rows, columns = values.shape
-        tile = max(TILE_BYTES // (values.itemsize * measure.states), LEAST_OUTCOMES)
+        tile = max(1, room // (values.itemsize * measure.states))
         across = min(columns, max(math.isqrt(tile), tile // rows))
-        down = max(1, tile // across)
+        down = min(rows, max(1, tile // across))
         buffers = np.empty((2, measure.states * down * across), values.dtype)
-        for ours, theirs in _tiles(values.shape, down, across):
-            part = values[ours, theirs]
+        for span in _tiles(values.shape, down, across):
+            part = values[span]
             flat, scratch = buffers[:, : measure.states * part.size].reshape(2, measure.states, -1)
             joint, start = flat.reshape(measure.states, *part.shape), 0
-            for left, right in pairs:
+            for left, right in matrices:
                 states = slice(start, start := start + max(len(left), len(right)))
-                np.matmul(left[:, ours], right[:, theirs].mT, joint[states])
+                np.matmul(left[:, span[0]], right[:, span[1]].mT, joint[states])
             part[...] = measure(flat, scratch).reshape(part.shape)
 
-    def _on_device(self, measure: Measure, pairs: Sequence[Pair], values: np.ndarray) -> None:
-        """All states in the measure's own order and in padded tiles, so that shapes recur."""
+    def _on_device(
+        self, head: Stack, tail: Stack, scales: tuple[np.ndarray, ...], values: np.ndarray
+    ) -> None:
+        """The states in the measure's own order, and all else padded, so that shapes recur."""
         from ...backends.xla import find_device
 
-        is_cpu = find_device(self._resources.device).platform == "cpu"
-        sides = DEVICE_SIDES["cpu" if is_cpu else "accelerator"]
-        room = min(DEVICE_BYTES, self._resources.memory // 8) // (8 * measure.states)
+        resources, measure, width = self._resources, self._measure, head.plain[0].size
+        sides: tuple[int, ...] = DEVICE_SIDES[
+            "cpu" if find_device(resources.device).platform == "cpu" else "accelerator"
+        ]
+        room = min(DEVICE_BYTES, resources.memory // 8) // (values.itemsize * measure.states)
         sides = tuple(side for side in sides if side**2 <= room) or sides[:1]
-        down, across = (next((s for s in sides if 2 * s >= n), sides[-1]) for n in values.shape)
-        width = 4 ** math.ceil(math.log(max(4, *(left.shape[2] for left, _ in pairs)), 4))
-        own = self._measure
-        places = dict(zip(own.targets, own.split(np.arange(own.states)), strict=True))
-        order = np.concatenate([places[target] for target in measure.targets])
-        operands = []
-        for side, (count, step) in enumerate(zip(values.shape, (down, across), strict=True)):
-            padded, start = np.zeros((own.states, -(-count // step) * step, width)), 0
-            for pair in pairs:
-                states = order[start : (start := start + max(map(len, pair)))]
-                padded[states, :count, : pair[side].shape[2]] = pair[side]
-            operands.append(padded)
-        tile = compiled(own.of_products, self._resources)
-        with computing(self._resources):
-            spans = list(_tiles(values.shape, down, across))
-            found = [tile(operands[0][:, ours], operands[1][:, theirs]) for ours, theirs in spans]
-            for span, each in zip(spans, found, strict=True):
-                part = values[span]
-                part[...] = np.asarray(each)[: len(part), : part.shape[1]]
+        steps = [next((s for s in sides if 3 * s >= count), sides[-1]) for count in values.shape]
+        picks, masks = self._picks(head, tail, 4 ** math.ceil(math.log(max(width, 16), 4)))
+        banks = []
+        for stack, scale, step in zip((head, tail), scales, steps, strict=True):
+            layers = FEW_LAYERS if len(stack.marked) < FEW_LAYERS else 1 + measure.states
+            tiles = np.zeros(
+                (-(-len(stack.plain) // step), layers, step, masks.shape[1]), values.dtype
+            )
+            for tile, start in zip(tiles, itertools.count(0, step)):
+                own = stack.outcomes(slice(start, start + step))
+                corner = tile[: 1 + len(own.marked), : len(own.plain), :width]
+                _bank(own, scale, corner.reshape(len(corner), *own.plain.shape, copy=False))
+            banks.append(placed(list(tiles), resources))
+        measured = compiled(_measured(measure), resources)
+        arguments = placed((picks, masks.astype(values.dtype)), resources)
+        with computing(resources):
+            found = [measured(*pair, *arguments) for pair in itertools.product(*banks)]
+        for span, each in zip(_tiles(values.shape, *steps), found, strict=True):
+            part = values[span]
+            part[...] = np.asarray(each)[: len(part), : part.shape[1]]
+
+    def _picks(self, head: Stack, tail: Stack, padded: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each state, its layer of both banks (2, states), and its columns (states, padded)."""
+        measure, shape = self._measure, head.plain.shape[1:]
+        rows = dict(zip(measure.targets, measure.split(np.arange(measure.states)), strict=True))
+        picks, masks = np.zeros((2, measure.states), int), np.zeros((measure.states, padded))
+        masks[:, : math.prod(shape)] = 1
+        for own, stack in zip(picks, (head, tail), strict=True):
+            own[[row for t in stack.targets for row in rows[t]]] = 1 + np.arange(len(stack.marked))
+        for node, states in zip(head.axes, np.indices(shape), strict=True):
+            if target := self._targets.get(node):
+                masks[rows[target], : states.size] = np.eye(target.states)[:, states.ravel()]
+        return picks, masks
+
+
+def _bank(stack: Stack, scale: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """A stack's plain message and then its marked ones, scaled: (layers, outcomes, *axes)."""
+    np.multiply(stack.plain, scale, out[0], casting="same_kind")
+    np.multiply(stack.marked, scale, out[1:], casting="same_kind")
+    return out
+
+
+@lru_cache(4)
+def _measured(measure: Measure) -> Callable[..., Array]:
+    """The pure function of one tile that JAX compiles, the same for each call with a measure."""
+
+    def measured(ours: Array, theirs: Array, picks: Array, masks: Array) -> Array:
+        q = (ours[picks[0]] * masks[:, None]) @ theirs[picks[1]].mT
+        return measure(q.reshape(len(q), -1)).reshape(q.shape[1:])
+
+    return measured
 
 
 def _tiles(shape: tuple[int, ...], down: int, across: int) -> Iterator[tuple[slice, slice]]:

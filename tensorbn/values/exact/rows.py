@@ -1,5 +1,6 @@
 """Outcomes as rows of evidence for the inference engine, on top of the evidence in hand."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from ... import clock
 from ...backends.resources import Resources
+from ...costs import COSTS
 from ...inference.engine import Engine
 from ...inference.evidence import UNOBSERVED, Evidence
 from ...measures import Measure
@@ -17,6 +19,8 @@ from ..question import Question
 CHUNK_SECONDS = 0.05
 CHUNK_BYTES = 16 << 20
 """A chunk of rows takes no longer, so that a time limit is kept, and its answers no more room."""
+STEPS_PER_NODE = 6
+"""About so many steps of an engine go with each of its observed nodes and targets."""
 BRANCHES = 8
 """Outcomes grow by several nodes at a time, while those have no more states between them."""
 
@@ -103,9 +107,9 @@ class Rows:
         starts, total = ends - counts, int(ends[-1])
         strides = (counts[:, None] // sizes.cumprod(axis=1)).T
         values = np.zeros((len(members), len(self.measure.weights)))
-        # Equal chunks, a few for each thread.
-        size = -(-total // (-(-total // (self._chunk * self._threads)) * self._threads))
-        size = size if total * self.seconds > CHUNK_SECONDS / 16 else min(total, self._chunk)
+        steps = STEPS_PER_NODE * (len(self._sizes) + len(self.measure.weights))
+        threads = self._threads if total * self.seconds > 2 * COSTS.threaded_step * steps else 1
+        size = math.ceil(total / threads / math.ceil(total / threads / self._chunk))
 
         def chunk(start: int) -> tuple[slice, np.ndarray]:
             rows = np.arange(start, min(start + size, total))
@@ -119,10 +123,10 @@ class Rows:
                 codes[column.repeat(lengths), rows], rest = np.divmod(rest, stride.repeat(lengths))
             return designs, np.add.reduceat(self._shares(*self.answer(codes[:-1].T)), firsts, 1)
 
-        for first in range(0, total, step := size * self._threads):
+        for first in range(0, total, step := size * threads):
             clock.check()
             chunks = range(first, min(first + step, total), size)
-            for designs, shares in in_threads(chunk, chunks, self._threads):
+            for designs, shares in in_threads(chunk, chunks, threads):
                 values[designs] += shares.T
         self._engine.release()
         return values

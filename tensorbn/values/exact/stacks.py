@@ -54,6 +54,10 @@ class Stack(NamedTuple):
         """Some of its sub-designs."""
         return self._taken(is_kept, is_kept.repeat(self.counts))
 
+    def outcomes(self, span: slice) -> "Stack":
+        """Some of its outcomes, without regard to sub-designs."""
+        return self._taken(slice(0), span)
+
     def _taken(self, designs: slice | np.ndarray, outcomes: slice | np.ndarray) -> "Stack":
         plain, marked = self.plain[outcomes], self.marked[:, outcomes]
         members, counts = self.members[designs], self.counts[designs]
