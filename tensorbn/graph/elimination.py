@@ -33,13 +33,17 @@ def moral_graph(scopes: Iterable[Collection[int]]) -> Graph:
 
 
 def best_elimination(
-    graph: Graph, sizes: Sequence[int], rows: int = 1, last: Collection[int] = ()
+    graph: Graph,
+    sizes: Sequence[int],
+    rows: int = 1,
+    last: Collection[int] = (),
+    longest: float = LONGEST_SEARCH,
 ) -> Elimination:
     """The order with the smallest cliques that is worth finding for `rows` rows of inference.
 
     The candidates are weighted min-fill, a breadth-first sweep, and then min-fill, min-weight
     and randomised forms. The effort is counted, not timed, so the result is the same on every
-    run. Nodes in `last` come after all others.
+    run. It is at most `longest` seconds. Nodes in `last` come after all others.
     """
     best = _greedy(graph, sizes, _weighted_fill, last)
     least = entries(best, sizes)
@@ -50,7 +54,7 @@ def best_elimination(
 
     if trial_seconds < repaid() and (swept := _swept(graph, sizes, last, best)):
         best, least = swept, entries(swept, sizes)
-    trial, longest = 1, clock.affordable(LONGEST_SEARCH)
+    trial, longest = 1, clock.affordable(longest)
     while trial * trial_seconds < min(repaid(), longest):
         score = (_weighted_fill, _fill, _weight)[trial % 3]
         jitter = _jitter(graph, trial) if trial > 2 else None

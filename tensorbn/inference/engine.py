@@ -79,13 +79,15 @@ class Engine:
             raise impossible(self.model, self.encoder.observed, evidence)
         return Posterior(self._layout, probabilities[:, 0], log_evidence[0])
 
-    def answer(self, evidence: Evidence) -> Answers:
-        """Run checked evidence by the cheapest plan."""
+    def answer(self, evidence: Evidence, fitted: bool = False) -> Answers:
+        """Run checked evidence by the cheapest plan; if `fitted`, by one for just its pattern."""
         rows, dtype = len(evidence), self._resources.dtype
         size = rows * self._layout.entries * dtype.itemsize
         check_result_fits(size, "the posteriors", "ask for fewer targets, or send fewer rows")
         if not rows:
             return Answers.empty(self._layout.entries, 0, dtype)
+        if fitted:
+            return self._runner(self._strategy.fitted(evidence))(evidence)
         answers = None
         for plan, taken in self._strategy.split(evidence):
             if taken is EVERY_ROW:

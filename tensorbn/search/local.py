@@ -26,6 +26,8 @@ PATIENCE = 3.5
 """Rounds go on until the last gain was this many seconds, and half of all work, ago."""
 FINALISTS = 6
 """A design is valued exactly if this many such values fit in a round."""
+LEAST_SECONDS = 0.08
+"""A design is also valued exactly if that takes less than this, as an estimate would too."""
 STALE_KICKS = 24
 """A round ends once this many kicks in a row have led to no new design."""
 LARGEST_KICK = 4
@@ -44,11 +46,12 @@ class LocalSearch:
         """Each value and its standard error, by the draws of the present round."""
         self._polished: set[bytes] = set()
         self._best: tuple[np.ndarray, float] | None = None
-        self._guide, self._guide_start, self._seconds = Guide(), 0.0, FIRST_SECONDS
+        self._guide, self._seconds = Guide(), FIRST_SECONDS
+        self._spent -= self._objective.steering_work
 
     @property
     def work(self) -> float:
-        return self._spent + self._guide.work - self._guide_start
+        return self._spent + self._guide.work + self._objective.steering_work
 
     @property
     def is_promising(self) -> bool:
@@ -58,10 +61,10 @@ class LocalSearch:
         return not self._is_stale and self.work < self._gained_at + max(PATIENCE, self._gained_at)
 
     def _begin(self, seconds: float, step_seconds: float) -> None:
-        drawing = self._objective.drawing_work
+        """Take a new guide for a round of `seconds`."""
         guide = self._objective.guide(seconds, step_seconds)
-        self._spent = self.work + self._objective.drawing_work - drawing
-        self._guide, self._guide_start, self._seconds = guide, guide.work, seconds
+        self._spent += self._guide.work - guide.work
+        self._guide, self._seconds = guide, seconds
         self._estimated, self._polished = {}, set()
 
     def start(self, with_swaps: bool = True) -> bool:
@@ -207,20 +210,24 @@ class LocalSearch:
 
     def _affordable(self, masks: np.ndarray, seconds: float) -> int:
         """How many of the first designs could be valued exactly in `seconds`; at least one."""
-        count = min(2, len(masks))
-        while count < len(masks):
+        count = min(FINALISTS, len(masks))
+        while count:
             each = self._objective.exact_seconds(masks[:count]).mean()
             if (more := int(min(seconds / (each + 1e-9), 16 * count, len(masks)))) < 2 * count:
                 return max(1, more)
             count = more
-        return count
+        return 0
 
     def _known(self, design: np.ndarray) -> bool:
         return design.tobytes() in self._exact or design.tobytes() in self._estimated
 
     def _judged(self, masks: np.ndarray) -> None:
         """Value designs, exactly if that is affordable, and keep the best."""
-        objective, state, each = self._objective, self._state, self._seconds / FINALISTS
+        objective, state, each = (
+            self._objective,
+            self._state,
+            max(self._seconds / FINALISTS, LEAST_SECONDS),
+        )
         fresh = masks[[not self._known(mask) for mask in masks]]
         seconds = objective.exact_seconds(fresh)
         if len(cheap := fresh[is_cheap := (seconds <= each) | self._guide.is_exact]):
@@ -237,13 +244,16 @@ class LocalSearch:
         state.report()
 
     def _consider(self, mask: np.ndarray) -> None:
-        """Make a design the best if it is lower by more than its own error explains."""
+        """Make a design the best if it is lower by more than chance explains.
+
+        An estimate counts as one standard error higher, and must win by half of one more.
+        """
         objective, key = self._objective, mask.tobytes()
         value, error = (self._exact[key], 0.0) if key in self._exact else self._estimated[key]
-        if self._best and value + max(error / 2, objective.epsilon) >= self._best[1]:
+        if self._best and value + 1.5 * error + objective.epsilon >= self._best[1]:
             return
         self._gained_at = self.work if self._best else self._gained_at
-        self._best = mask, value
+        self._best = mask, value + error
         appraisal = Appraisal(objective.least, objective.prior, value, error, False)
         self._state.proposal = None if key in self._exact else Proposal(mask, appraisal)
 

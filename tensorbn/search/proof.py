@@ -25,7 +25,8 @@ this share of the candidates and have this many bits on their boundary."""
 QUICK_SECONDS = 2.0
 """Work that takes less is not worth a detour."""
 HURRIED_SECONDS = 5.0
-"""With less time left, a wide network gets no plan for a proof until it has a good design."""
+HURRIED_DESIGNS = 100_000
+"""With less time or more designs, a wide network is steered by samples before anything else."""
 IMPROVING_SHARE = 0.2
 BOUNDING_SHARE = 0.03
 """What better designs and weak bounds may take of a long route's time, in case it is cut short."""
@@ -114,7 +115,9 @@ class Search:
 
     @property
     def _is_hurried(self) -> bool:
-        return not self._objective.is_narrow and clock.remaining() < HURRIED_SECONDS
+        """Whether a good design must come before any plan for a proof."""
+        is_pressing = clock.remaining() < HURRIED_SECONDS or self._designs > HURRIED_DESIGNS
+        return is_pressing and not self._objective.is_narrow
 
     @property
     def _can_bound(self) -> bool:
@@ -137,7 +140,7 @@ class Search:
 
         It is judged on a design of the largest size, evenly spaced along the sweep.
         """
-        objective, columns = self._objective, self.state.symmetry.columns
+        objective, columns = self._objective, self._objective.swept_columns
         if self._designs <= 1:
             return False
         size, mask = self.state.constraints.most, np.zeros((1, len(columns)), bool)

@@ -20,7 +20,6 @@ from .ordering import narrowest
 from .routes import BATCH, design_seconds, offer_all
 from .selection import TIGHT, select
 from .state import SearchState
-from .symmetry import Symmetry
 from .workers import Workers
 
 FEW_DESIGNS = 200
@@ -62,16 +61,15 @@ class Refinement:
         self._ruled: dict[tuple[Term, int], Memo] = {}
         """For each term and level, the bounds of the patterns that have their rule."""
         self._rng = np.random.default_rng(0)
-        classes, terms = state.symmetry.classes, self._objective.terms
+        symmetry, terms = state.symmetry.along(self._objective.swept_columns), self._objective.terms
 
         def scopes(level: int) -> list[frozenset[int]]:
             return [frozenset(term.columns(level).tolist()) for term in terms]
 
         if by_bounds:
-            place = np.argsort(narrowest(state.symmetry.columns, scopes))
-            classes = sorted(classes, key=lambda members: place[members].min())
+            symmetry = symmetry.along(narrowest(symmetry.columns, scopes))
         base = self._objective.offset + sum(term.least for term in terms)
-        self.diagram = state.constraints.diagram(base, Symmetry(classes))
+        self.diagram = state.constraints.diagram(base, symmetry)
 
     @property
     def work(self) -> float:

@@ -30,6 +30,11 @@ class Symmetry:
         """Every candidate in a class of its own."""
         return cls([[column] for column in range(count)])
 
+    def along(self, order: Sequence[int]) -> "Symmetry":
+        """The same classes, each where its first member comes in an order of the columns."""
+        places = np.argsort(order)
+        return Symmetry(sorted(self.classes, key=lambda members: places[members].min()))
+
     def step(self, column: int, states: np.ndarray) -> np.ndarray:
         left = np.full(len(states), int(column in self._following))
         return np.stack([left, np.where(states, NONE, 0)], axis=1)

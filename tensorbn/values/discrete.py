@@ -15,6 +15,7 @@ from ..model.base import DiscreteModel, Factor
 from .bounds.calibration import Calibrated
 from .exact.factors import Factors
 from .exact.rows import Given
+from .exact.subnetworks import Setting
 from .exact.values import ExactValues
 from .guide import Guide
 from .objective import Objective
@@ -61,6 +62,7 @@ class DiscreteObjective(Objective):
         self.is_too_wide = self._log_given is None or len(self.marginals) < len(question.targets)
         log_given = self._log_given or 0.0
         self._given = Given(log_given, self.factors.are_safe(log_given))
+        self._settings: list[Setting] = []
         self._linear, self._regressing = lru_cache(1)(self._linear_guide), 0.0
 
     def _infer(self, nodes: Sequence[int]) -> bool:
@@ -93,8 +95,9 @@ class DiscreteObjective(Objective):
     def _exact_values(
         self, nodes: Sequence[int], measure: Measure, priors: np.ndarray
     ) -> ExactValues:
-        arguments = self.question, self.factors, self._given, nodes, measure, priors
-        return ExactValues(*arguments, self._tables, lambda: self.sweep)
+        setting = Setting(self.question, self.factors, self._given, measure, self._tables)
+        self._settings.append(setting)
+        return ExactValues(setting, nodes, priors, lambda: self.sweep)
 
     def _tables(self, nodes: Sequence[int]) -> list[Factor] | None:
         """Factors of the posterior of some nodes whose products do not underflow."""
@@ -152,8 +155,8 @@ class DiscreteObjective(Objective):
         return Draws(self.question, self.factors, [*self._target_nodes, *self.columns])
 
     @property
-    def drawing_work(self) -> float:
-        return self.draws.work + self._regressing
+    def steering_work(self) -> float:
+        return self.draws.work + self._regressing + sum(each.work for each in self._settings)
 
     @cached_property
     def _regression_seconds(self) -> float:

@@ -158,8 +158,8 @@ class Objective:
         raise NotImplementedError
 
     @property
-    def drawing_work(self) -> float:
-        """Estimated seconds spent on draws and on making guides."""
+    def steering_work(self) -> float:
+        """Estimated seconds spent on draws, on making guides, and on planning single designs."""
         return 0.0
 
     # Bounds.
@@ -217,11 +217,17 @@ class Objective:
         return sweep_order(self.tree)
 
     def classes(self) -> list[list[int]]:
-        """The useful columns in the order of the sweep, interchangeable ones together."""
+        """The useful columns, interchangeable ones together."""
         classes: dict[Hashable, list[int]] = {}
-        for node in filter(self.columns.__contains__, self.sweep):
-            classes.setdefault(self.question.role(node), []).append(self.columns[node])
+        for node, column in self.columns.items():
+            classes.setdefault(self.question.role(node), []).append(column)
         return list(classes.values())
+
+    @cached_property
+    def swept_columns(self) -> list[int]:
+        """The columns in the order of the sweep, and then those that tell nothing."""
+        swept = [self.columns[node] for node in self.sweep if node in self.columns]
+        return list(dict.fromkeys([*swept, *range(len(self.question.candidates))]))
 
     def release(self) -> None:
         """Free what is large and seldom used twice."""

@@ -1,19 +1,19 @@
 """The objective of a discrete model, for measures that sum over the targets."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from .. import clock
 from ..graph.regions import RegionGrower
-from ..graph.walks import breadth_first
 from ..measures import Measure
 from .bounds.chain import Chain
 from .bounds.terms import Term
 from .discrete import DiscreteObjective
 from .exact.enumeration import StackedEnumeration
+from .exact.subnetworks import SubNetwork
 from .objective import LONGEST_EXACT
 from .question import Question
 from .sampled.counts import counted_gain, counted_prior
@@ -21,7 +21,11 @@ from .sampled.draws import outcomes_of
 from .sampled.posteriors import drawn_value
 
 LEAST_OUTCOMES = 48
-"""An estimate that could not send this many outcomes through the engine counts instead."""
+MANY_OUTCOMES = 1000
+"""An estimate that cannot send the second number of outcomes through the engine tries counts too;
+below the first, only those."""
+SHORTENING = 2
+"""Shortcuts are worth making with this many times an engine's set-up to spare."""
 SHIFT_SECONDS = 1.0
 
 
@@ -50,7 +54,7 @@ class SummedObjective(DiscreteObjective):
         if size not in self._enumerations:
             nodes = [node if node in self.columns else None for node in self.question.candidates]
             self._enumerations[size] = StackedEnumeration(
-                self._target_values, nodes, size, self.exact
+                self._target_values.setting, nodes, size, self.exact
             )
         return self._enumerations[size]
 
@@ -69,56 +73,49 @@ class SummedObjective(DiscreteObjective):
     ) -> tuple[np.ndarray, np.ndarray]:
         found = np.tile([[self.prior], [0.0]], len(masks))
         if len(rows := np.flatnonzero(masks[:, self._useful].any(axis=1))):
-            drawn = self.draws(samples or self.draws.affordable(seconds / 2, seed), seed)
-            each = LONGEST_EXACT if samples else seconds / 2 / len(rows)
+            drawn = self.draws(samples or self.draws.affordable(seconds / 3, seed), seed)
+            each = LONGEST_EXACT if samples else seconds * 2 / 3 / len(rows)
             for row in rows:
                 clock.check()
                 members = np.flatnonzero(masks[row, self._useful])
-                found[:, row] = self._estimate(members, drawn, each, len(rows))
+                found[:, row] = self._estimate(members, drawn, each, len(rows) > 1)
         return found[0].clip(0, self.prior), found[1]
 
     def _estimate(
-        self, members: np.ndarray, drawn: np.ndarray, seconds: float, designs: int
+        self, members: np.ndarray, drawn: np.ndarray, seconds: float, is_batch: bool
     ) -> tuple[float, float]:
-        """From the posteriors of as many of the draws as `seconds` allow, or else from counts."""
+        """From the posteriors of as many draws as `seconds` allow, or from counts if better."""
         values, nodes = self._target_values, np.take(list(self.columns), members).tolist()
         own = drawn[[self.draws.rows[node] for node in nodes]]
-        sizes = [self.question.sizes[node] for node in nodes]
         if self.is_too_wide:
             return self._counted(nodes, own, drawn)
-        firsts = np.sort(np.unique(outcomes_of(own, sizes)[0], return_index=True)[1])
-        alone = values.alone(members)
-        if not alone.measure.targets:
+        if not (alone := values.alone(members)).measure.targets:
             return 0.0, 0.0
-        is_shared = designs > 1 and len(firsts) * values.row_seconds < 10 * alone.setup_seconds
-        most = int(seconds / (values if is_shared else alone).row_seconds)
-        if most < min(len(firsts), LEAST_OUTCOMES):
-            return self._counted(nodes, own, drawn)
-        count, firsts = firsts[most] if most < len(firsts) else own.shape[1], firsts[:most]
-        if is_shared:
-            rows, codes = (
-                values.rows(self.question.resources),
-                np.full((len(firsts), len(self.columns)), -1),
-            )
-            codes[:, members] = own[:, firsts].T
-        else:
-            rows, codes = (
-                alone.rows(values.resources(len(firsts) * alone.row_seconds), True),
-                own[:, firsts].T,
-            )
-        prior = self._marginals_of(rows.measure.targets)
-        return drawn_value(rows.measure, prior, *rows.answers(codes), int(count))
+        outcomes, _ = outcomes_of(own, [self.question.sizes[node] for node in nodes])
+        firsts = np.sort(np.unique(outcomes, return_index=True)[1])
+        networks: Sequence[SubNetwork] = [alone]
+        if is_batch and len(firsts) * values.whole.row_seconds < 10 * alone.setup_seconds:
+            networks = [values.whole]
+        elif len(firsts) * alone.row_seconds > seconds > SHORTENING * alone.setup_seconds:
+            networks = alone.with_shortcuts()
+        spare = seconds - alone.setup_seconds * (networks[0] is not values.whole)
+        most = max(0, int(spare / sum(network.row_seconds for network in networks)))
+        counted = self.prior, math.inf
+        if most < min(len(firsts), MANY_OUTCOMES):
+            counted = self._counted(nodes, own, drawn)
+            if most < LEAST_OUTCOMES:
+                return counted
+        count = firsts[most] if most < len(firsts) else own.shape[1]
+        states = own[:, firsts[:most]].T
+        posteriors, logs = zip(*(each.answers(nodes, states) for each in networks), strict=True)
+        measure = self.measure.of([target for each in networks for target in each.measure.targets])
+        prior = self._marginals_of(measure.targets)
+        found = drawn_value(measure, prior, np.concatenate(posteriors), logs[0], int(count))
+        return min(found, counted, key=lambda estimate: estimate[1])
 
     def _counted(self, nodes: list[int], own: np.ndarray, drawn: np.ndarray) -> tuple[float, float]:
-        places, graph = {node: place for place, node in enumerate(nodes)}, self.question.graph
-
-        def nearest(target: int) -> list[int]:
-            return [places[n] for n in breadth_first([target], graph.__getitem__) if n in places]
-
         sizes = [self.question.sizes[node] for node in nodes]
-        gain, error = counted_gain(
-            own, sizes, self._counted_targets(drawn)[0], self.measure, nearest
-        )
+        gain, error = counted_gain(own, sizes, self._counted_targets(drawn)[0], self.measure)
         return self.prior - gain, error
 
     @cached_property

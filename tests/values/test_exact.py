@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import tensorbn as tb
+from tensorbn.values.exact.shortcuts import shortcuts
+from tensorbn.values.exact.subnetworks import Shortened
 from tensorbn.values.masks import members_of
 from tensorbn.values.objective import Selection
 from tests.design.problems import Case
@@ -23,7 +25,7 @@ def opened(case):
 
 
 @pytest.mark.parametrize("seed", SUMMED)
-def test_rows_joints_and_the_heaviest_outcomes(seed):
+def test_rows_joints_shortcuts_and_the_heaviest_outcomes(seed):
     objective, masks, expected = opened(Case(seed))
     if not objective.columns:
         assert objective.exact(masks) == pytest.approx(expected, abs=1e-12)
@@ -32,13 +34,17 @@ def test_rows_joints_and_the_heaviest_outcomes(seed):
     host = objective.question.on_host
     useful = masks[:, objective._useful]
     members, expected = members_of(useful[some := useful.any(axis=1)]), expected[some]
-    assert values.rows(host).values(members) @ weights == pytest.approx(expected, abs=1e-12)
+    assert values.whole.rows(host).values(members) @ weights == pytest.approx(expected, abs=1e-12)
     for own, value in zip(members[::5], expected[::5], strict=True):
         alone = values.alone(own)
         if not alone.measure.targets:
             assert value == pytest.approx(0, abs=1e-12)
             continue
-        assert alone.spread(alone._joints.values()) @ weights == pytest.approx(value, abs=1e-12)
+        assert alone.spread(alone.joints.values()) @ weights == pytest.approx(value, abs=1e-12)
+        if tables := shortcuts(objective.factors, alone.nodes, alone.measure, 10**9):
+            short = Shortened(values.setting, alone.nodes, tables)
+            shares = short.rows(host).values(np.arange(len(short.nodes))[None])[0]
+            assert shares == pytest.approx(alone.shares()[short.places], abs=1e-12)
         for most_rows in (1, 30, 10**6):
             lower, upper, is_whole = alone.rows(host).by_weight(most_rows)
             lower, upper = (alone.spread(each) @ weights for each in (lower, upper))
@@ -73,9 +79,9 @@ def test_stretches_of_a_basin_give_the_values_of_the_whole():
     objective = problem._objective
     found = objective.exact(masks)
     values = objective._target_values
-    assert values._window.cache_info().currsize > 3
+    assert values._stretch.cache_info().currsize > 3
     some = masks[:, objective._useful].any(axis=1) & (np.arange(1500) % 10 == 0)
-    whole = values.rows(objective.question.on_host).values(
+    whole = values.whole.rows(objective.question.on_host).values(
         members_of(masks[some][:, objective._useful])
     )
     assert found[some] == pytest.approx(whole.sum(axis=1), abs=1e-11)

@@ -42,7 +42,9 @@ def test_the_error_is_the_spread_of_the_estimates(measure, way, monkeypatch):
     design = [problem.candidates[-14 if way == "posteriors" else -4 :]]
     (truth,) = problem.evaluate(design)
     if way == "counts":
-        monkeypatch.setattr("tensorbn.values.exact.factors.COSTS", discrete.COSTS._replace(entry=9))
+        monkeypatch.setattr(
+            "tensorbn.values.exact.subnetworks.COSTS", discrete.COSTS._replace(entry=9)
+        )
         problem = tb.DesignProblem(problem.net, problem.candidates, ["c"], measure)
     means, errors = np.concatenate([problem.estimate(design, 4000, s) for s in range(60)], axis=1)
     assert abs(means.mean() - truth) < 0.5 * errors.mean()

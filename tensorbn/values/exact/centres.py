@@ -29,6 +29,8 @@ KEPT_OUTWARD = 6
 """Jobs walk down the tree, so only the latest outward messages are kept: this many of the largest,
 or a job's entries."""
 PLANNED_ROWS = 50
+EFFORT = 0.15
+"""Orders and pairings are searched as for that many rows, for up to these seconds each."""
 
 
 class Edge(NamedTuple):
@@ -73,10 +75,10 @@ class Centres:
         self._targets = {target.node: target for target in measure.targets}
         leaves = _leaves(factors, required, optional, sizes)
         scopes = [leaf[0].axes for leaf in leaves]
-        tree = rooted_tree(best_elimination(moral_graph(scopes), sizes, PLANNED_ROWS))
+        tree = rooted_tree(best_elimination(moral_graph(scopes), sizes, PLANNED_ROWS, (), EFFORT))
         self._pairing = Pairing(scopes, [len(leaf) > 1 for leaf in leaves], sizes, PLANNED_ROWS)
         self._beyond = Edge(self._pairing.follow(tree, ()), outward=True)
-        self._pairing.improve()
+        self._pairing.improve(EFFORT)
         known = {Edge(tensor, False): leaf for tensor, leaf in enumerate(leaves)}
         known[self._beyond] = [Stack.leaf((), np.ones(1))]
         self._stacks = {(e, n): s for e, stacks in known.items() for n, s in enumerate(stacks)}

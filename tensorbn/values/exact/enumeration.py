@@ -20,10 +20,14 @@ from ..objective import Selection
 from .centres import JOB_ENTRIES, Centres, Job
 from .meeting import Meeting
 from .stacks import Stack, paired
-from .values import ExactValues
+from .subnetworks import Setting
 
 T = TypeVar("T")
 
+LARGEST_STACKS = 3 << 29
+"""In bytes, however much memory there is: splitting then costs little."""
+HOPELESS_SECONDS = 1e7
+"""Where the whole would take longer, splitting it is not looked into."""
 ACCELERATED_JOB = 4
 """On a device, jobs are this many times larger."""
 
@@ -43,29 +47,33 @@ class StackedEnumeration:
 
     def __init__(
         self,
-        values: ExactValues,
+        setting: Setting,
         nodes: Sequence[int | None],
         size: int,
         exact: Callable[[np.ndarray], np.ndarray],
     ) -> None:
-        self._values, self._nodes, self._size, self._exact = values, nodes, size, exact
-        self._resources = resources = values.question.resources
+        self._setting, self._nodes, self._size, self._exact = setting, nodes, size, exact
+        self._resources = resources = setting.question.resources
         wanted = JOB_ENTRIES * (1 if resources.backend == "numpy" else ACCELERATED_JOB)
         self._job_entries = max(64, min(wanted, resources.memory // (128 * resources.threads)))
+        self._is_hopeless = False
         self._centres = lru_cache(1)(self._planned)
 
     def _planned(self, first: tuple[int, ...]) -> Centres | None:
         """The plan for the designs that begin with `first`, if it fits."""
-        values, size = self._values, self._size - len(first)
+        setting, size = self._setting, self._size - len(first)
         required = [node for c in first if (node := self._nodes[c]) is not None]
         optional = dict(list(enumerate(self._nodes))[first[-1] + 1 if first else 0 :])
         nodes = [node for node in optional.values() if node is not None]
-        tables = values.tables([*required, *nodes, *(t.node for t in values.measure.targets)])
+        tables = setting.safe_tables(
+            [*required, *nodes, *(t.node for t in setting.measure.targets)]
+        )
         if not size or tables is None:
             return None
-        arguments = values.measure, values.question.sizes, self._job_entries
+        arguments = setting.measure, setting.question.sizes, self._job_entries
         centres = Centres(tables, required, optional, size, *arguments)
-        return centres if centres.bytes <= self._resources.memory / 3 else None
+        self._is_hopeless |= not first and centres.seconds > HOPELESS_SECONDS
+        return centres if centres.bytes <= min(self._resources.memory / 3, LARGEST_STACKS) else None
 
     @cached_property
     def seconds(self) -> float:
@@ -78,6 +86,8 @@ class StackedEnumeration:
                 scale = math.comb(count, size) / math.comb(count - depth, size - depth)
                 compiling = COSTS.compiling * (self._resources.backend == "jax")
                 return centres.seconds * (scale + splits) / 2 + compiling
+            if self._is_hopeless:
+                break
         return math.inf
 
     def tasks(self, seconds: float, first: tuple[int, ...] = ()) -> Iterator[Task]:
@@ -98,7 +108,7 @@ class StackedEnumeration:
         """`use(meeting, head, tail)` for each job, in threads."""
         centres, resources = self._centres(task.first), self._resources
         assert centres
-        meeting = Meeting(self._values.measure, centres.total, resources)
+        meeting = Meeting(self._setting.measure, centres.total, resources)
         first = np.array([task.first], int)
 
         def prepared() -> Iterator[tuple[Job, list[Stack]]]:

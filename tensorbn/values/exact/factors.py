@@ -11,7 +11,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ...costs import COSTS
 from ...graph.elimination import best_elimination, entries, moral_graph
 from ...graph.walks import parts
 from ...inference.evidence import Likelihood, state_index
@@ -21,6 +20,8 @@ from ..question import Question
 
 COMMON = -400.0
 """Where the logarithm of the tables' sum is above this, what underflows weighs nothing."""
+GLANCE_SECONDS = 0.03
+"""The longest search for an order that only serves to estimate a cost."""
 
 
 class Factors:
@@ -112,9 +113,9 @@ class Factors:
     def entries(self, factors: Iterable[Factor], without: Collection[int] = ()) -> float:
         """About how many numbers eliminating `factors` forms, if `without` is observed."""
         graph = moral_graph([n for n in scope if n not in without] for scope, _ in factors)
-        return float(min(entries(best_elimination(graph, self.sizes), self.sizes), 10**100))
-
-
-def row_seconds(tables: int, entries: float) -> float:
-    """An estimate of one row of an engine, on a network with that many tables and entries."""
-    return COSTS.row_table * tables + COSTS.entry / 2 * entries
+        return float(
+            min(
+                entries(best_elimination(graph, self.sizes, longest=GLANCE_SECONDS), self.sizes),
+                10**100,
+            )
+        )

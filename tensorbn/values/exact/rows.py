@@ -13,12 +13,14 @@ from ...costs import COSTS
 from ...inference.engine import Engine
 from ...inference.evidence import UNOBSERVED, Evidence
 from ...measures import Measure
+from ...model.base import DiscreteModel
 from ...threads import in_threads
 from ..question import Question
 
 CHUNK_SECONDS = 0.05
 CHUNK_BYTES = 16 << 20
 """A chunk of rows takes no longer, so that a time limit is kept, and its answers no more room."""
+HEAVY_SECONDS = 1e-3
 STEPS_PER_NODE = 6
 """About so many steps of an engine go with each of its observed nodes and targets."""
 BRANCHES = 8
@@ -36,6 +38,7 @@ class Given(NamedTuple):
 class Rows:
     """An engine for the outcomes of `nodes` and the targets of `measure`, and for nothing else.
 
+    `model` is the question's, or one with the same names that gives the same answers.
     `seconds` is an estimate for one row. *Codes* are state indices (rows, nodes), -1 where a row
     leaves a node unobserved.
     """
@@ -43,24 +46,27 @@ class Rows:
     def __init__(
         self,
         question: Question,
+        model: DiscreteModel,
         given: Given,
         nodes: Sequence[int],
         measure: Measure,
         seconds: float,
         resources: Resources,
     ) -> None:
-        model = question.model
+        names = question.model.names
         self.measure, self.seconds, self._log_given = measure, seconds, given.log_evidence
         self._sizes = np.array([*(question.sizes[node] for node in nodes), 1])
-        observed = dict.fromkeys([*(model.names[node] for node in nodes), *question.given])
-        targets = [model.names[target.node] for target in measure.targets]
+        observed = dict.fromkeys([*(names[node] for node in nodes), *question.given])
+        targets = [names[target.node] for target in measure.targets]
         # Light rows are shared out here, so that the threads also share what follows the engine.
         is_light = resources.backend == "numpy" and seconds * 256 < CHUNK_SECONDS
+        # Where cliques are large, it always pays to cut the observed nodes out of the tables.
+        self._is_heavy = seconds > HEAVY_SECONDS
         self._threads = resources.threads if is_light else 1
         threads = resources.threads // self._threads
         memory = resources.memory // (2 * self._threads)
         resources = replace(resources, redo=not given.is_common, threads=threads, memory=memory)
-        self._engine = Engine(model, targets, list(observed), resources)  # type: ignore[arg-type]
+        self._engine = Engine(model, targets, list(observed), resources)
         self._given = self._engine.encoder(question.given)
         room = min(CHUNK_BYTES, memory // 2)
         fitting = room // (24 * measure.states + self._given.codes.nbytes + 64)
@@ -71,7 +77,7 @@ class Rows:
         rows = np.tile(self._given.codes, (len(codes), 1))
         rows[:, : codes.shape[1]] = codes
         soft = self._given[np.zeros(len(codes), int)].likelihoods if self._given.likelihoods else {}
-        posteriors, logs = self._engine.answer(Evidence(rows, soft))
+        posteriors, logs = self._engine.answer(Evidence(rows, soft), self._is_heavy)
         if (ruled_out := ~(logs > -1e300) | np.isnan(posteriors[:1]).any(axis=0)).any():
             posteriors[:, ruled_out], logs[ruled_out] = 0, -np.inf
         return posteriors, logs - self._log_given

@@ -5,7 +5,7 @@ takes that away, but only while most draws share their outcome with several othe
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache, partial
 
 import numpy as np
@@ -24,8 +24,11 @@ CROWDED = 8
 """Counts are trusted while there are at least this many draws for each outcome."""
 WIDEST_BUNDLE = 256
 GROUPS = 16
-DRAWS_PER_OUTCOME = 100
-"""An estimate leaves out each of GROUPS in turn, and wants this many draws for each outcome."""
+"""An estimate's jackknife leaves out each of this many groups of draws in turn."""
+LEAST_DRAWS = 10
+MOST_SPLITS = 20
+KEPT_SPLITS = 64
+RANKING_CELLS = 1 << 17
 
 Bundle = tuple[Array, Array]
 """Several targets as one: each draw's joint state, and the matrix (their states, joint states)."""
@@ -138,32 +141,43 @@ def counted_gain(
     sizes: Sequence[int],
     targets: np.ndarray,
     measure: Measure,
-    nearest: Callable[[int], Sequence[int]],
 ) -> tuple[float, float]:
     """A design's gain and its standard error, from the draws of its members and of the targets.
 
-    If its outcomes are too many, each target is given only the members that are `nearest` to it.
-    What the farther half of those adds then counts as error too.
+    For each target the draws are split by one member after another, the most telling first, but
+    never into a part of fewer than LEAST_DRAWS. Those that stay together tell less than they could,
+    so twice what the last few splits added counts as error too.
     """
-    draws = targets.shape[1]
-    most = max(2, draws // DRAWS_PER_OUTCOME)
-    everything = outcomes_of(members, sizes)
-    gains, left_out = np.zeros(GROUPS + 1), 0.0
-    for index, target in enumerate(measure.targets):
+
+    @lru_cache(KEPT_SPLITS)
+    def parts(order: tuple[int, ...], least: int) -> tuple[np.ndarray, int]:
+        if not order:
+            return np.zeros(targets.shape[1], np.intp), 1
+        (numbers, count), size = parts(order[:-1], least), sizes[order[-1]] + 1
+        finer = numbers * size + members[order[-1]]
+        is_large = counted(finer, count * size) >= least
+        # The states too rare for a part of their own share the last.
+        own = np.arange(count * size)
+        return compacted(np.where(is_large, own, own - own % size + size - 1).take(finer), len(own))
+
+    gains, coarser = np.zeros((2, GROUPS + 1))
+    for drawn, target in zip(targets, measure.targets, strict=True):
         clock.check()
-        own = partial(_jackknifed, targets[index], measure.of([target]))
-        if everything[1] <= most:
-            gains += own(*everything)
-            continue
-        order = np.array(nearest(target.node), int)
-        count = max(1, int((np.log(np.take(sizes, order)).cumsum() <= math.log(most)).sum()))
-        near, nearer = (
-            own(*outcomes_of(members[taken], np.take(sizes, taken).tolist()))
-            for taken in (order[:count], order[: (count + 1) // 2])
-        )
-        gains, left_out = gains + near, left_out + _corrected(near - nearer)[0]
+        own = measure.of([target])
+        order = tuple(_telling(drawn, own, members, max(sizes))[:MOST_SPLITS].tolist())
+        gains += _jackknifed(drawn, own, *parts(order, LEAST_DRAWS))
+        coarser += _jackknifed(drawn, own, *parts(order, 4 * LEAST_DRAWS))
     gain, error = _corrected(gains)
-    return gain, math.hypot(error, left_out)
+    return gain, math.hypot(error, 2 * _corrected(gains - coarser)[0])
+
+
+def _telling(target: np.ndarray, measure: Measure, members: np.ndarray, states: int) -> np.ndarray:
+    """The members, by how little each alone leaves of one target in the first draws."""
+    first = slice(max(RANKING_CELLS // len(members), 1024))
+    cells = members[:, first] + states * np.arange(len(members))[:, None]
+    cells += target[first].astype(int) * (width := states * len(members))
+    counts = counted(cells.ravel(), measure.states * width).reshape(-1, width).astype(float)
+    return measure(counts).reshape(-1, states).sum(axis=1).argsort(kind="stable")
 
 
 def counted_prior(targets: np.ndarray, measure: Measure) -> tuple[float, float]:

@@ -24,18 +24,18 @@ def surprisals(
     """
     outcomes = [outcomes_of(drawn[chosen], sizes[chosen].tolist())[0] for chosen in sets]
     firsts = [np.unique(each, return_index=True)[1] for each in outcomes]
-    most = int(seconds / values.row_seconds) if values else 0
+    most = int(seconds / values.whole.row_seconds) if values else 0
     every = np.sort(np.concatenate(firsts))
     count = int(every[most]) if most < len(every) else drawn.shape[1]
     if values is None or count < min(LEAST_DRAWS, drawn.shape[1]):
         bits = np.log2(sizes) @ sets.T
         return np.array(list(map(_from_frequencies, outcomes, bits)))
-    rows = values.rows(values.resources(len(every[:most]) * values.row_seconds))
     found = np.zeros((len(sets), 1 + count))
     for index in np.flatnonzero(sets.any(axis=1)):
         first, logs = firsts[index], np.zeros(len(firsts[index]))
-        codes = np.where(sets[index], drawn[:, first[first < count]].T.astype(int), -1)
-        logs[first < count] = rows.answers(codes)[1]
+        states = drawn[np.ix_(sets[index], first[first < count])].T
+        nodes = np.compress(sets[index], values.whole.nodes).tolist()
+        logs[first < count] = values.whole.answers(nodes, states)[1]
         found[index, 1:] = logs[outcomes[index][:count]] / -math.log(2)
     return found
 
