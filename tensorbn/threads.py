@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -24,7 +25,7 @@ def in_threads(
 
         pool = ThreadPoolExecutor(threads)
         try:
-            return list(pool.map(task, items))
+            return list(pool.map(_in_context(task), items))
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -38,12 +39,18 @@ def streamed(task: Callable[[Item], Outcome], items: Iterable[Item], threads: in
     pool, futures = ThreadPoolExecutor(threads), []
     try:
         for item in items:
-            futures.append(pool.submit(task, item))
+            futures.append(pool.submit(_in_context(task), item))
             if len(futures) > AHEAD * threads:
                 futures[-AHEAD * threads].result()
         return [future.result() for future in futures]
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _in_context(task: Callable[[Item], Outcome]) -> Callable[[Item], Outcome]:
+    """The task with the caller's context variables, such as its time limit, in any thread."""
+    context = copy_context()
+    return lambda item: context.copy().run(task, item)
 
 
 _lock = threading.Lock()

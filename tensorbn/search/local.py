@@ -28,6 +28,8 @@ FINALISTS = 6
 """A design is valued exactly if this many such values fit in a round."""
 LEAST_SECONDS = 0.08
 """A design is also valued exactly if that takes less than this, as an estimate would too."""
+SEEN = 200
+"""A guide sees a design's gain if that is this many times its resolution."""
 STALE_KICKS = 24
 """A round ends once this many kicks in a row have led to no new design."""
 LARGEST_KICK = 4
@@ -44,6 +46,7 @@ class LocalSearch:
         self._exact: dict[bytes, float] = {}
         self._estimated: dict[bytes, tuple[float, float]] = {}
         """Each value and its standard error, by the draws of the present round."""
+        self._last_gains: np.ndarray | None = None
         self._polished: set[bytes] = set()
         self._best: tuple[np.ndarray, float] | None = None
         self._guide, self._seconds = Guide(), FIRST_SECONDS
@@ -59,6 +62,13 @@ class LocalSearch:
         if self._state.is_finished or not 0 < self._constraints.most < self._constraints.count:
             return False
         return not self._is_stale and self.work < self._gained_at + max(PATIENCE, self._gained_at)
+
+    @property
+    def _is_blind(self) -> bool:
+        """Whether the gains are too small for the guide to see, as they are for a rare target."""
+        prior = self._objective.prior
+        value = self._exact.get(self._best[0].tobytes(), -math.inf) if self._best else -math.inf
+        return prior - value < SEEN * self._guide.resolution * prior
 
     def _begin(self, seconds: float, step_seconds: float) -> None:
         """Take a new guide for a round of `seconds`."""
@@ -81,21 +91,30 @@ class LocalSearch:
 
     def greedy(self, seconds: float) -> None:
         """One greedy pass of about `seconds`, in which each step's finalists are valued."""
-        steps = max(1, self._constraints.most)
-        self._begin(seconds, seconds / 4 / steps)
-        design = self._nothing
-        while len(added := np.flatnonzero(allowed := self._constraints.additions(design))):
-            gains = self._guide.gains(design, allowed)[:, added] / self._constraints.burdens[added]
-            added = added[_interleaved(gains)]
+        self._begin(seconds, seconds / 4 / max(1, self._constraints.most))
+        self._state.proposal = Proposal(self._valued_greedy(seconds / 2))
+
+    def _valued_greedy(self, seconds: float) -> np.ndarray:
+        """Greedy steps that value as many options as `seconds` allow, the likeliest first.
+
+        As in lazy greedy, a candidate's gain when it was last valued is one more opinion.
+        """
+        constraints, design, until = self._constraints, self._nothing, self.work + seconds
+        self._last_gains = last = np.zeros(constraints.count)
+        while len(added := np.flatnonzero(allowed := constraints.additions(design))):
+            gains = np.vstack([self._guide.gains(design, allowed), *[last] * bool(last.any())])
+            added = added[_interleaved(gains[:, added] / constraints.burdens[added])]
             masks = moved(design, np.full(len(added), -1), added)
-            masks = masks[: self._affordable(masks, seconds / 2 / steps)]
-            if len(masks) > 1:
-                values = self._objective.exact(np.vstack([design, masks]))
-                self._state.evaluated += len(masks)
-                gains = (values[0] - values[1:]) / self._constraints.burdens[added[: len(masks)]]
-                masks = masks[gains.argmax() :]
+            share = (until - self.work) / math.sqrt(constraints.most - design.sum())
+            if (count := self._affordable(masks, share)) > 1:
+                added, batch = added[:count], np.vstack([design, masks[:count]])
+                self._spent += self._objective.exact_seconds(batch).sum()
+                values = self._objective.exact(batch)
+                self._state.evaluated += count
+                last[added] = values[0] - values[1:]
+                masks = masks[(last[added] / constraints.burdens[added]).argmax() :]
             design = masks[0]
-        self._state.proposal = Proposal(design)
+        return design
 
     def improve(self) -> None:
         """Take one more round."""
@@ -112,6 +131,8 @@ class LocalSearch:
         for incumbent in state.incumbents[:1]:
             self._judged(incumbent.mask[None])
         self._judged(best[None])
+        if self._is_blind:
+            self._judged(self._valued_greedy(seconds / 2)[None])
         self._polish(until)
         stale = 0
         for design in self._starts(until):
@@ -203,10 +224,14 @@ class LocalSearch:
                 return
             self._polished.add(design.tobytes())
             dropped, added, gains = self._options(design, self._nothing)
+            if (last := self._last_gains) is not None:
+                gains = np.vstack([last[added] - np.append(last, 0)[dropped], gains])
             order = _interleaved(gains)[: int(self._seconds / COSTS.design / 100)]
             masks = moved(design, dropped[order], added[order])
             masks = masks[[not self._known(mask) for mask in masks]]
-            self._judged(masks[: self._affordable(masks, self._seconds / 4)])
+            self._judged(
+                masks[: self._affordable(masks, self._seconds / (1 if self._is_blind else 4))]
+            )
 
     def _affordable(self, masks: np.ndarray, seconds: float) -> int:
         """How many of the first designs could be valued exactly in `seconds`; at least one."""

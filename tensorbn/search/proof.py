@@ -24,6 +24,8 @@ LOCAL_BITS = 7.0
 this share of the candidates and have this many bits on their boundary."""
 QUICK_SECONDS = 2.0
 """Work that takes less is not worth a detour."""
+FEW_SWAPS = 2000
+"""With more, the diagram's own paths improve a design sooner than passes over all swaps do."""
 HURRIED_SECONDS = 5.0
 HURRIED_DESIGNS = 100_000
 """With less time or more designs, a wide network is steered by samples before anything else."""
@@ -80,7 +82,7 @@ class Search:
             return
         route = self._listing_route()
         if route.seconds > min(QUICK_SECONDS, clock.remaining() / 4) or state.tolerance:
-            if not is_exchanged:
+            if not is_exchanged and (refinement is None or self._has_few_swaps):
                 self._exchange()
             route = self._detour(route, refinement)
         if state.is_finished:
@@ -193,8 +195,16 @@ class Search:
         if state.proposal:
             state.offer(select(self._objective, state.proposal.mask[None]))
         refinement = Refinement(state, by_bounds=True)
+        refinement.refine(min(seconds, BOUNDING_SECONDS), self.workers)
+        if not refinement.is_done and self._has_few_swaps:
+            # A better design to beat keeps the diagram small.
+            exchange(state, select(self._objective, state.best_mask[None]), by_bounds=True)
         refinement.refine(seconds, self.workers)
         return refinement
+
+    @property
+    def _has_few_swaps(self) -> bool:
+        return self.state.constraints.most * self.state.constraints.count <= FEW_SWAPS
 
     def _weak_refinement(self, seconds: float) -> Refinement:
         """Raise the lower bound for as long as that pays, within `seconds`."""

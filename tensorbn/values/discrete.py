@@ -32,6 +32,8 @@ NARROW_ENTRIES = 64, 20_000
 """A network is narrow with no more entries than this for each table, and this many besides."""
 DRAWS_PER_SECOND = 170_000
 """The most draws in a guide for a search of one second, since every count goes through all."""
+SHIFT_SECONDS = 0.3
+"""What the estimate of a prior that is out of reach takes."""
 RARE = 1e-3
 """Below this many bits for each unit of weight, the usual formula for entropy is too rough."""
 
@@ -169,6 +171,7 @@ class DiscreteObjective(Objective):
         count = min(draws.affordable(seconds / 3, 0), _power_of_two(DRAWS_PER_SECOND * seconds))
         drawn = draws(count, 0)
         linear = self._linear(min(count, _power_of_two(seconds / 4 / self._regression_seconds)))
+        linear.resolution = 1 / count
         if not step_seconds or (counted := self._counted_targets(drawn)) is None:
             return linear
         candidates = {c: (drawn[draws.rows[n]], sizes[n]) for n, c in self.columns.items()}

@@ -12,13 +12,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from .. import clock
 from ..graph.regions import RegionGrower
 from ..graph.walks import Graph, parts
 from ..measures import Measure, Target
 from .bounds.chain import Chain
 from .bounds.terms import Term
-from .discrete import DiscreteObjective
+from .discrete import SHIFT_SECONDS, DiscreteObjective
 from .exact.values import ExactValues
 from .masks import distinct
 from .objective import LONGEST_EXACT
@@ -37,7 +36,6 @@ ROUNDING_BITS = 1e-13
 JOINT_STATES = 255
 LUMPED_SHARE = 0.1
 """A guide counts the targets as one node, if its commonest states leave out no more draws."""
-SHIFT_SECONDS = 1.0
 
 
 class EntropyObjective(DiscreteObjective):
@@ -127,7 +125,7 @@ class EntropyObjective(DiscreteObjective):
     def shift(self) -> tuple[float, float]:
         if not self.prior_gap:
             return 0.0, 0.0
-        seconds = clock.affordable(SHIFT_SECONDS)
+        seconds = SHIFT_SECONDS
         count = self.draws.affordable(seconds / 2, 0)
         (bits,) = self._surprisals(self._mask(self._targets)[None], count, seconds, 0)
         prior, error = _mean(bits[1:], bits[0])

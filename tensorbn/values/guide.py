@@ -7,6 +7,8 @@ class Guide:
     """`work` counts the estimated seconds that it has spent."""
 
     work = 0.0
+    resolution = 0.0
+    """The share of the prior below which it cannot tell a gain from chance."""
     is_exact = False
     """Whether its first opinion is the true change in value."""
 

@@ -11,7 +11,7 @@ from ..graph.regions import RegionGrower
 from ..measures import Measure
 from .bounds.chain import Chain
 from .bounds.terms import Term
-from .discrete import DiscreteObjective
+from .discrete import SHIFT_SECONDS, DiscreteObjective
 from .exact.enumeration import StackedEnumeration
 from .exact.subnetworks import SubNetwork
 from .objective import LONGEST_EXACT
@@ -26,7 +26,6 @@ MANY_OUTCOMES = 1000
 below the first, only those."""
 SHORTENING = 2
 """Shortcuts are worth making with this many times an engine's set-up to spare."""
-SHIFT_SECONDS = 1.0
 
 
 class SummedObjective(DiscreteObjective):
@@ -122,7 +121,7 @@ class SummedObjective(DiscreteObjective):
     def shift(self) -> tuple[float, float]:
         if not self.prior_gap:
             return 0.0, 0.0
-        drawn = self.draws(self.draws.affordable(clock.affordable(SHIFT_SECONDS), 0), 0)
+        drawn = self.draws(self.draws.affordable(SHIFT_SECONDS, 0), 0)
         prior, error = counted_prior(*self._counted_targets(drawn))
         return min(max(self.prior - prior, 0), self.prior_gap), error
 

@@ -207,6 +207,14 @@ def test_kicks_find_a_pair_that_greedy_steps_cannot_see(monkeypatch):
     assert problem.solve(size=2).design == ("a", "b")
 
 
+def test_tests_of_a_target_too_rare_to_be_drawn_are_still_told_apart(monkeypatch):
+    hits = np.random.default_rng(0).permutation(np.linspace(0.55, 0.95, 120))
+    problem = tb.DesignProblem(*naive_bayes(hits, 1e-7), "entropy")
+    monkeypatch.setattr(Search, "_is_plain_affordable", lambda _: False)
+    result = problem.solve(size=6, method="exchange")
+    assert result.design == tuple(f"t{i}" for i in np.sort(hits.argsort()[-6:]))
+
+
 def test_a_proof_out_of_reach_is_not_waited_for(monkeypatch):
     monkeypatch.setattr("tensorbn.search.local.PATIENCE", 0.1)
     problem = tb.DesignProblem(*naive_bayes(np.linspace(0.55, 0.9, 200)))

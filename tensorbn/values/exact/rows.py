@@ -20,7 +20,6 @@ from ..question import Question
 CHUNK_SECONDS = 0.05
 CHUNK_BYTES = 16 << 20
 """A chunk of rows takes no longer, so that a time limit is kept, and its answers no more room."""
-HEAVY_SECONDS = 1e-3
 STEPS_PER_NODE = 6
 """About so many steps of an engine go with each of its observed nodes and targets."""
 BRANCHES = 8
@@ -40,7 +39,7 @@ class Rows:
 
     `model` is the question's, or one with the same names that gives the same answers.
     `seconds` is an estimate for one row. *Codes* are state indices (rows, nodes), -1 where a row
-    leaves a node unobserved.
+    leaves a node unobserved. If `fitted`, the observed nodes are always cut out of the tables.
     """
 
     def __init__(
@@ -52,6 +51,7 @@ class Rows:
         measure: Measure,
         seconds: float,
         resources: Resources,
+        fitted: bool = False,
     ) -> None:
         names = question.model.names
         self.measure, self.seconds, self._log_given = measure, seconds, given.log_evidence
@@ -60,8 +60,7 @@ class Rows:
         targets = [names[target.node] for target in measure.targets]
         # Light rows are shared out here, so that the threads also share what follows the engine.
         is_light = resources.backend == "numpy" and seconds * 256 < CHUNK_SECONDS
-        # Where cliques are large, it always pays to cut the observed nodes out of the tables.
-        self._is_heavy = seconds > HEAVY_SECONDS
+        self._fitted = fitted
         self._threads = resources.threads if is_light else 1
         threads = resources.threads // self._threads
         memory = resources.memory // (2 * self._threads)
@@ -77,7 +76,7 @@ class Rows:
         rows = np.tile(self._given.codes, (len(codes), 1))
         rows[:, : codes.shape[1]] = codes
         soft = self._given[np.zeros(len(codes), int)].likelihoods if self._given.likelihoods else {}
-        posteriors, logs = self._engine.answer(Evidence(rows, soft), self._is_heavy)
+        posteriors, logs = self._engine.answer(Evidence(rows, soft), self._fitted)
         if (ruled_out := ~(logs > -1e300) | np.isnan(posteriors[:1]).any(axis=0)).any():
             posteriors[:, ruled_out], logs[ruled_out] = 0, -np.inf
         return posteriors, logs - self._log_given

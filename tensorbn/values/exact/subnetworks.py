@@ -77,15 +77,10 @@ class SubNetwork:
         if (resources, is_drawn) not in self._rows:
             question, given = self._setting.question, self._setting.given
             given = given._replace(is_common=False) if is_drawn else given
-            rows = Rows(
-                question,
-                self._model(),
-                given,
-                self.nodes,
-                self.measure,
-                self.row_seconds,
-                resources,
-            )
+            # With large cliques, a plan for every pattern of evidence could be far wider.
+            fitted = bool(self._always_observed) and self.row_seconds > 2 * self.least_row_seconds
+            arguments = self.nodes, self.measure, self.row_seconds, resources, fitted
+            rows = Rows(question, self._model(), given, *arguments)
             self._rows[resources, is_drawn] = rows
         return self._rows[resources, is_drawn]
 

@@ -20,8 +20,10 @@ LEAST_TABLES = 12
 """Valuing a sub-design alone takes at least as long as planning this many tables."""
 SAMPLED = 3
 """The sub-designs of a batch that are planned alone, to estimate what the others would take."""
+BATCHES_PER_REUSE = 8
+"""Later batches share the planning of the whole network's engine: one for so many until now."""
 REUSES = 10
-"""An engine that later batches can use is expected to serve this many, which share its planning."""
+"""A batch large enough for stretches is expected to be one of this many."""
 HOPELESS_OUTCOMES = 1e11
 STRETCH_GROWTH = 1.5
 """Stretches are this factor apart in length, and overlap by two thirds."""
@@ -63,6 +65,7 @@ class ExactValues:
         self.whole = SubNetwork(setting, nodes, range(len(self._kinds)))
         self._alone = lru_cache(KEPT_PLANS)(partial(Alone, setting))
         self._stretch = lru_cache(KEPT_PLANS)(self._between)
+        self._batches = 0
         self._last: tuple[np.ndarray, Priced] | None = None
 
     def alone(self, members: np.ndarray, kinds: np.ndarray | None = None) -> Alone:
@@ -91,9 +94,12 @@ class ExactValues:
         needed[places, np.arange(places.shape[1])] = True
         is_some, outcomes = (members >= 0).any(axis=1), self._splitter.outcomes(members)
 
+        self._batches += 1
+        reuses = 1 + self._batches / BATCHES_PER_REUSE
+
         def priced(shared: SubNetwork, row_seconds: float) -> Priced:
             call = COSTS.engine_table * shared.tables
-            call += shared.setup_seconds / (REUSES if shared is self.whole else 1)
+            call += shared.setup_seconds / (reuses if shared is self.whole else 1)
             by_rows = (outcomes * row_seconds + call / max(1, is_some.sum())) * is_some
             is_dear = by_rows > LEAST_TABLES * COSTS.contracted_table
             alone = self._alone_seconds(members, needed, is_dear & (outcomes < HOPELESS_OUTCOMES))

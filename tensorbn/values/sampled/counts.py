@@ -53,6 +53,7 @@ class CountingGuide(Guide):
         self._linear, self._candidates, self._targets = linear, candidates, targets
         self._measure, self._seconds, self._resources = measure, seconds, resources
         self._draws, self._work = targets.shape[1], 0.0
+        self.resolution = linear.resolution
         self._halves = np.arange(self._draws) & 1
         self._values: dict[frozenset[int], float] = {}
         self._bundled = lru_cache(4)(self._bundles)

@@ -24,18 +24,19 @@ def surprisals(
     """
     outcomes = [outcomes_of(drawn[chosen], sizes[chosen].tolist())[0] for chosen in sets]
     firsts = [np.unique(each, return_index=True)[1] for each in outcomes]
-    most = int(seconds / values.whole.row_seconds) if values else 0
-    every = np.sort(np.concatenate(firsts))
-    count = int(every[most]) if most < len(every) else drawn.shape[1]
-    if values is None or count < min(LEAST_DRAWS, drawn.shape[1]):
-        bits = np.log2(sizes) @ sets.T
-        return np.array(list(map(_from_frequencies, outcomes, bits)))
+    networks = [values.alone(np.flatnonzero(chosen)) for chosen in sets] if values else []
+    # Each outcome costs a row when it is first drawn.
+    costs = np.zeros(drawn.shape[1])
+    for first, network in zip(firsts, networks, strict=False):
+        costs[first] += network.row_seconds
+    count = int(np.count_nonzero(costs.cumsum() <= seconds))
+    if not networks or count < min(LEAST_DRAWS, drawn.shape[1]):
+        return np.array(list(map(_from_frequencies, outcomes, np.log2(sizes) @ sets.T)))
     found = np.zeros((len(sets), 1 + count))
     for index in np.flatnonzero(sets.any(axis=1)):
-        first, logs = firsts[index], np.zeros(len(firsts[index]))
+        first, logs, network = firsts[index], np.zeros(len(firsts[index])), networks[index]
         states = drawn[np.ix_(sets[index], first[first < count])].T
-        nodes = np.compress(sets[index], values.whole.nodes).tolist()
-        logs[first < count] = values.whole.answers(nodes, states)[1]
+        logs[first < count] = network.answers(network.nodes, states)[1]
         found[index, 1:] = logs[outcomes[index][:count]] / -math.log(2)
     return found
 
