@@ -5,6 +5,7 @@ import importlib
 import os
 import pkgutil
 import re
+import shutil
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -23,10 +24,15 @@ def test_a_page(page, tmp_path, monkeypatch):
     text, variables = page.read_text(encoding="utf-8"), {}
     for link in re.findall(r"\]\((?!https?:)([^)#]+)", text):
         assert (page.parent / link).exists(), link
+    data = Path(os.environ["TENSORBN_DATA"]).resolve() if "TENSORBN_DATA" in os.environ else None
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
     for language, block in re.findall(r"^```(python|console)\n(.*?)^```", text, re.M | re.S):
+        if name := re.search(r"hepar2\.bif\.gz", block):  # Other people's network.
+            if data is None:
+                continue
+            shutil.copy(data / "networks" / name[0], tmp_path)
         if language == "python":
             exec(compile(block, page.name, "exec"), variables)
             continue

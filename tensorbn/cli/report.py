@@ -89,4 +89,4 @@ def proved_share(prior: float, latest: Round) -> float | None:
 
 def standing(latest: Round) -> str:
     gap = max(0, latest.value - latest.lower_bound)
-    return f"best {number(latest.value)}, bound {number(latest.lower_bound)}, gap {gap:.2g}"
+    return f"best at most {number(latest.value)}, bound {number(latest.lower_bound)}, gap {gap:.2g}"

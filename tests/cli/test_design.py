@@ -137,3 +137,13 @@ def test_a_scheduler_that_does_not_answer(refusal, monkeypatch):
 def test_a_cluster_needs_its_extra(refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "'dask' extra" in refusal("design asia --size 1 --scheduler anywhere")
+
+
+def test_a_covariance_file_takes_noise_as_a_number_or_a_table(run, refusal, write):
+    write("field.csv", "a,b\n4,2\n2,3\n")
+    write("noise.csv", "site;noise\na;12,5\nb;1\n")
+    for noise, design, gain in (("1", ["a"], 20 / 5), ("noise.csv", ["b"], 13 / 4)):
+        result = run(f"design field.csv --size 1 --noise {noise} --json").json
+        assert (result["design"], result["gain"]) == (design, pytest.approx(gain))
+    assert "neither" in refusal("design field.csv --size 1 --noise loud", status=2)
+    assert "covariance file" in refusal("design asia --size 1 --noise 1", status=2)

@@ -30,6 +30,12 @@ def test_shares_match_enumeration(build, measure):
     assert shares == pytest.approx(expected, abs=1e-9)
 
 
+def test_a_likelihood_on_a_chosen_node_is_matched_by_its_labels():
+    given = {"xray": tb.Likelihood({"no": 0.1, "yes": 0.9})}
+    problem = tb.DesignProblem(tb.examples.asia(), ["xray", "dysp"], ["lung"], given=given)
+    assert learnt(problem, ["xray", "dysp"]).shares == pytest.approx({"lung": 0.395}, abs=5e-4)
+
+
 def test_a_given_node_has_no_share_and_teaches_nothing():
     problem = tb.DesignProblem(tb.examples.asia(), ["xray", "lung"], given={"xray": "yes"})
     assert learnt(problem, ["xray"]).shares == pytest.approx({"lung": 0}, abs=1e-12)

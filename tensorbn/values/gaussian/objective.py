@@ -30,6 +30,7 @@ VAGUE = 1e3
 WELL_POSED = 1e-4
 """The covariance is trusted if the candidates' correlations have no smaller eigenvalue, and no
 variance that counts can fall below this share."""
+BLOCK = 64
 CORRELATIONS = 1e-3, 0.9
 """The range of squared correlations that distances between neighbours tell apart."""
 
@@ -54,9 +55,8 @@ class GaussianObjective(Objective):
             self.prior = self._value_of(self.vectors[self._target_nodes])
         self._regression, is_well_posed = self._regress(covariance, cross, variances)
         self._least, self._is_trusted = self.prior, is_well_posed
-        everything = np.ones((1, len(question.candidates)), bool)
         if is_well_posed and question.measure == "variance":
-            self._least = float(self.exact(everything)[0])
+            self._least = self.prior - _explained(covariance, cross)
             self._is_trusted = self._least > WELL_POSED * self.prior
         if not self._is_trusted or question.measure != "variance":
             self._least = self._value_of(self._informed)
@@ -101,7 +101,10 @@ class GaussianObjective(Objective):
     def _regress(
         self, covariance: np.ndarray, cross: np.ndarray, variances: np.ndarray
     ) -> tuple[Regression, bool]:
-        """The regression on the candidates scaled to variance 1, and whether it is well posed."""
+        """The regression on the candidates, and whether it is well posed.
+
+        `covariance` and `cross` are scaled in place, the candidates to variance 1.
+        """
         question, own = self.question, covariance.diagonal().copy()
         scales = 1 / np.sqrt(np.where(own > 0, own, 1))[:, None]
         covariance *= scales
@@ -223,6 +226,16 @@ class GaussianObjective(Objective):
                 self, regions, members, context, (at_best[span].sum(), now[span].sum())
             )
             before += group
+
+
+def _explained(covariance: np.ndarray, cross: np.ndarray) -> float:
+    """tr(Kᵀ Σ⁻¹ K) = ‖L⁻¹ K‖², by forward substitution in blocks, which NumPy lacks."""
+    lower, solved = np.linalg.cholesky(covariance), np.empty_like(cross)
+    for start in range(0, len(lower), BLOCK):
+        rows = slice(start, start + BLOCK)
+        left = cross[rows] - lower[rows, :start] @ solved[:start]
+        solved[rows] = np.linalg.inv(lower[rows, rows]) @ left
+    return float(np.vdot(solved, solved))
 
 
 def _is_well_posed(correlation: np.ndarray) -> bool:
