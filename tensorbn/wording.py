@@ -45,9 +45,8 @@ class Figures(NamedTuple):
 
 def is_estimated(result: Any) -> bool:
     """Whether a result's estimate says more than its proved bound does."""
-    return not result.exact and result.value - result.estimate > max(
-        result.error, 1e-6 * result.gain
-    )
+    excess = result.estimated_gain - result.gain
+    return not result.exact and excess > 1e-6 * result.gain and result.error < abs(result.prior) / 2
 
 
 def lacks_design(result: Any) -> bool:
@@ -60,7 +59,7 @@ def figures(result: Any, spelt: Callable[[float], str]) -> Figures:
     if not result.exact and result.problem is not None:
         (prior,), (prior_error,) = result.problem.estimate([[]])
     if is_estimated(result):
-        gain = max(0.0, prior - result.estimate)
+        gain = result.estimated_gain
         now = about(prior, prior_error) if prior_error else spelt(prior)
         own_error = math.sqrt(max(0.0, result.error**2 - prior_error**2))
         texts = now, about(result.estimate, result.error), about(gain, own_error, spelt)

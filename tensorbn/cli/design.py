@@ -8,6 +8,7 @@ import click
 
 import tensorbn as tb
 
+from ..errors import listing
 from ..measures import MEASURES
 from ..search.progress import METHODS, Round
 from . import options
@@ -15,7 +16,7 @@ from .cluster import cluster_executor
 from .options import AnyNetwork, refuse
 from .progress import Progress
 from .report import proved_share, report, standing
-from .terminal import show, show_json
+from .terminal import note, show, show_json
 
 TIME_LIMIT = 60.0
 """The default, unless the search is exhaustive or has a cluster."""
@@ -111,6 +112,8 @@ def design(
         if used.get("time_limit", 0) > 0:
             used["time_limit"] = max(0, used["time_limit"] - (time.monotonic() - start))
         result = problem.solve(**used, executor=executor, progress=on_round)
+    if (search["top"] or 1) > 1 and not (result.runners_up or result.optimal):
+        note("note: no runner-up was valued")
     if as_json:
         fields = {name: value for name, value in vars(result).items() if name != "problem"}
         show_json(fields | {"history": [step._asdict() for step in result.history]})
@@ -136,7 +139,12 @@ def _noise(
         )
     if os.path.exists(noise):
         noises = _read_tables(net, encoding, None, noises=noise)["noises"]
-        return {name: noises[name] for name in candidates if name in noises}
+        if missing := [name for name in candidates if name not in noises]:
+            raise tb.FormatError(
+                f"{noise}: every candidate needs a noise, 0 for an exact reading; missing: "
+                f"{listing(missing)}"
+            )
+        return {name: noises[name] for name in candidates}
     try:
         return float(noise)
     except ValueError:

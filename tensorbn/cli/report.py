@@ -57,7 +57,7 @@ def _assurance(result: DesignResult) -> list[str]:
     elif result.guarantee > 1 - 1e-8:
         lines = ["No other design leaves less, but the runners-up are not proved."]
     elif not result.guarantee:
-        lines = [f"Not proved best. No design leaves less than {number(result.lower_bound)}."]
+        lines = ["Not proved best."]
     else:
         lines = [
             f"Not proved best. It gains at least {at_least(result.guarantee)} of the best "
@@ -68,10 +68,8 @@ def _assurance(result: DesignResult) -> list[str]:
     elif result.method == "optimal" and not (result.optimal or result.stopped):
         lines.append("A proof is out of reach.")
     if is_estimated(result):
-        lines.append(
-            "The exact value is too costly, so it is estimated from samples (± one standard "
-            f"error). It is proved to be at most {number(result.value)}."
-        )
+        lines.append("The exact value is too costly, so it is estimated (± one standard error).")
+        lines += [f"It is proved to be at most {number(result.value)}."] * (result.gain > 0)
     elif not result.exact:
         lines.append("What it leaves is an upper bound: the exact value is too costly to compute.")
     return [*lines, f"{counted(result.evaluated, 'design')} evaluated exactly."]

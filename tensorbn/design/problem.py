@@ -78,7 +78,8 @@ class DesignProblem:
         self._prepare()
 
     def _prepare(self) -> None:
-        self._objective, self._lock = batches.objective_of(self._question), threading.RLock()
+        with serial_blas():
+            self._objective, self._lock = batches.objective_of(self._question), threading.RLock()
         self._tables: dict[tuple[int, int], BoundTables] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -238,6 +239,7 @@ class DesignProblem:
             exact=best.exact and not objective.prior_gap,
             estimate=float(best.estimate - shift),
             error=math.hypot(best.error, doubt),
+            estimated_gain=max(0.0, objective.prior - float(best.estimate)),
             stopped=stopped,
             prior=objective.prior,
             gain=gain,

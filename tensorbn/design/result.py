@@ -21,6 +21,8 @@ class DesignResult:
     """The best estimate of the value; equal to `value` when `exact`."""
     error: float
     """The standard error of `estimate`; 0 when `exact`."""
+    estimated_gain: float
+    """The best estimate of the gain: `prior - estimate`, unless `prior` is only a bound."""
     stopped: str | None
     """What ended the search before a proof: "tolerance", "time_limit", "interrupt", or None."""
     prior: float

@@ -41,19 +41,21 @@ def draw_bounds(axes: Axes, result: DesignResult) -> None:
 
 
 def draw_gain(axes: Axes, result: DesignResult) -> None:
-    order, counts, least, most = gain_curve(result)
+    order, counts, least, most, is_proved = gain_curve(result)
     is_exact = np.allclose(least, most, rtol=1e-6, atol=0)
-    meaning = "the chosen nodes, best first" + ("" if is_exact else ": at least")
-    axes.plot(counts, least, "o-", color=BLUE, ms=4, label=meaning, clip_on=False)
+    line, band = ("at least", "at most") if is_proved else ("estimated", "± 2 standard errors")
+    meaning = "the chosen nodes, best first" + ("" if is_exact else f": {line}")
+    middle = least if is_proved else (least + most) / 2
+    axes.plot(counts, middle, "o-", color=BLUE, ms=4, label=meaning, clip_on=False)
     if not is_exact:
-        axes.fill_between(counts, least, most, color=BLUE, alpha=0.2, lw=0, label="at most")
+        axes.fill_between(counts, least, most, color=BLUE, alpha=0.2, lw=0, label=band)
     if not result.optimal:
         limit = result.prior - result.lower_bound
         axes.axhline(limit, color=GREY, ls="--", lw=1, label="no allowed design gains more")
     names = [words.label(name, 14) for name in order]
     if len(names) == len(counts) - 1 and sum(map(len, names)) <= NAMED_LETTERS:
         is_crowded = len(names) * max(map(len, names), default=0) > 45
-        for name, point in zip(names, zip(counts[1:], least[1:], strict=True), strict=True):
+        for name, point in zip(names, zip(counts[1:], middle[1:], strict=True), strict=True):
             axes.annotate(
                 name,
                 point,

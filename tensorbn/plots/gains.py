@@ -8,13 +8,15 @@ import numpy as np
 
 from ..design.problem import DesignProblem
 from ..design.result import DesignResult
-from ..graph.almond import almond_tree
+from ..graph.elimination import best_elimination, entries, moral_graph
 from ..model.base import DiscreteModel
 
 MOST_STEPS = 24
 """A larger design grows by several nodes at a time."""
 EXACT_WORK = 1e7
 """Designs are valued exactly while their outcomes, times the cliques' entries, come to no more."""
+NARROW_ENTRIES = 100
+"""With more entries for each node, a network is too wide for that and for bounds."""
 
 
 class Curve(NamedTuple):
@@ -24,13 +26,17 @@ class Curve(NamedTuple):
     counts: list[int]
     least: np.ndarray
     most: np.ndarray
+    is_proved: bool = True
+    """If not, those are two standard errors around an estimate."""
 
 
 def gain_curve(result: DesignResult) -> Curve:
     """From no node to the whole design. The first few need not be the best design of their size."""
     problem, left = result.problem, list(result.design)
-    affordable = EXACT_WORK / _clique_entries(problem)
-    stride = math.ceil(len(left) / MOST_STEPS)
+    size, stride = _clique_entries(problem), math.ceil(len(left) / MOST_STEPS)
+    if left and size > NARROW_ENTRIES * len(problem.net) + EXACT_WORK / 1000:
+        return _estimated(problem, left, stride)
+    affordable = EXACT_WORK / size
     order, counts, gains = list[str](), [0], [np.zeros(2)]
     while left:
         options = _gains(problem, [[*order, name] for name in left], affordable)
@@ -44,6 +50,16 @@ def gain_curve(result: DesignResult) -> Curve:
     most[-1] = least[-1] if result.exact else min(most[-1], result.prior - result.lower_bound)
     least, most = np.maximum.accumulate(least), np.minimum.accumulate(most[::-1])[::-1]
     return Curve(order, counts, least, np.maximum(least, most))
+
+
+def _estimated(problem: DesignProblem, design: list[str], stride: int) -> Curve:
+    """On a wide network bounds say little, and the nodes are ranked by what each gains alone."""
+    alone, _ = problem.estimate([[name] for name in design])
+    order = [design[index] for index in np.argsort(alone, kind="stable")]
+    counts = [*range(0, len(order), stride), len(order)]
+    values, errors = problem.estimate([order[:count] for count in counts])
+    gains, margins = values[0] - values, 2 * np.sqrt(np.maximum(errors**2 - errors[0] ** 2, 0))
+    return Curve(order, counts, (gains - margins).clip(0), gains + margins, is_proved=False)
 
 
 def _gains(problem: DesignProblem, designs: Sequence[list[str]], affordable: float) -> np.ndarray:
@@ -67,4 +83,5 @@ def _clique_entries(problem: DesignProblem) -> int:
     net = problem.net
     if not isinstance(net, DiscreteModel):
         return 1
-    return sum(_outcomes(net, clique) for clique in almond_tree(net).cliques)
+    graph = moral_graph([*net.scopes, *zip(range(len(net)))])
+    return entries(best_elimination(graph, net.sizes, longest=0), net.sizes)

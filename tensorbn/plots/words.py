@@ -89,4 +89,6 @@ def assurance(result: DesignResult) -> str:
         return "Proved best."
     if lacks_design(result):
         return NO_DESIGN
+    if not result.guarantee:
+        return "Not proved best."
     return f"Not proved best: at least {at_least(result.guarantee)} of the best possible gain."

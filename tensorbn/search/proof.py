@@ -13,7 +13,7 @@ from .local import LocalSearch
 from .refinement import FEW_DESIGNS, Refinement
 from .routes import Enumerating, Listing, Route, cheapest
 from .selection import select
-from .state import SearchState
+from .state import Proposal, SearchState
 from .symmetry import Symmetry
 from .workers import Workers
 
@@ -35,6 +35,8 @@ BOUNDING_SHARE = 0.03
 VALUING_SHARE = 0.25
 VALUING_SECONDS = 3.0
 """The share of the time left that is kept for valuing the best design, and the most."""
+SETUP_MARGIN = 10
+"""Regions and their first bounds can take this many times the estimate of their set-up."""
 NARROWING = 0.9
 """Weak bounds get twice the time again while that leaves at most this share of the gap."""
 LONGEST_ROUTE = 1e5
@@ -57,7 +59,7 @@ class Search:
         cheapest(Enumerating(self.state), Listing(self.state, every)).run(self.workers)
 
     def greedy(self) -> None:
-        is_plain = self.local.start(with_swaps=False)
+        is_plain = self._start(with_swaps=False)
         if not is_plain and self._is_plain_affordable():
             greedy(self.state, self._compares_by_bounds)
             self.state.proposal = None
@@ -66,13 +68,13 @@ class Search:
         self._bound_briefly()
 
     def exchange(self) -> None:
-        if not self.local.start():
+        if not self._start():
             self._exchange()
         self._bound_briefly()
 
     def optimal(self) -> None:
         state = self.state
-        is_exchanged = self.local.start()
+        is_exchanged = self._start()
         refinement = None
         if self._compares_by_bounds and self._designs > FEW_DESIGNS:
             refinement = self._refinement(QUICK_SECONDS)
@@ -92,11 +94,26 @@ class Search:
         elif clock.remaining() < math.inf:
             raise clock.OutOfTime
 
+    def _start(self, with_swaps: bool = True) -> bool:
+        """Find a first design, and value it at once if setting up regions could use up the time.
+
+        Returns whether its steps were plain.
+        """
+        state, objective = self.state, self._objective
+        is_plain = self.local.start(with_swaps)
+        is_tight = (
+            clock.remaining() < SETUP_MARGIN * objective.setup_seconds and objective.is_narrow
+        )
+        if state.proposal and is_tight and objective.setup_seconds > BOUNDING_SECONDS:
+            mask, seconds = state.proposal.mask, min(VALUING_SECONDS, clock.remaining())
+            state.proposal = Proposal(mask, objective.appraise(mask, seconds, seed=1), True)
+        return is_plain
+
     def _detour(self, route: Route, refinement: Refinement | None) -> Route:
         """Improve the design and its bound before a long route. Returns the cheapest one then."""
         if refinement is None:
             self._improve(IMPROVING_SHARE * route.seconds)
-            if self.state.is_finished or not self._can_bound:
+            if self.state.is_finished or not self._has_bounds(clock.remaining()):
                 return route
         if self._is_local:
             # Should the bounds prove weak after all, they take no longer than the route would.
@@ -121,9 +138,10 @@ class Search:
         is_pressing = clock.remaining() < HURRIED_SECONDS or self._designs > HURRIED_DESIGNS
         return is_pressing and not self._objective.is_narrow
 
-    @property
-    def _can_bound(self) -> bool:
-        return self._objective.has_terms or self._objective.setup_seconds < clock.remaining()
+    def _has_bounds(self, seconds: float) -> bool:
+        """Whether there are any regions, and they can be set up within `seconds`."""
+        objective = self._objective
+        return (objective.has_terms or objective.setup_seconds < seconds) and objective.has_level(0)
 
     @property
     def _compares_by_bounds(self) -> bool:
@@ -218,7 +236,7 @@ class Search:
 
     def _bound_briefly(self) -> None:
         """Give a heuristic's design a lower bound, and so a guarantee."""
-        if self._objective.has_terms or self._objective.setup_seconds < BOUNDING_SECONDS:
+        if self._has_bounds(BOUNDING_SECONDS):
             by_bounds = self._compares_by_bounds
             refinement = Refinement(self.state, by_bounds, tries=False)
             for _ in range(BOUNDING_ROUNDS if by_bounds else 1):

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from .. import clock
 from ..costs import COSTS
 from ..values.objective import Objective, Selection
 from .selection import TIGHT, Selected, select
@@ -45,6 +46,7 @@ def offer_all(
     for selected in workers.map(select, tasks):
         state.offer(selected)
         state.report()
+        clock.check()
     state.end_round(state.cutoff)
 
 

@@ -15,6 +15,8 @@ from .workers import Workers
 
 OVERTIME_SECONDS = 0.4
 """A search that is stopped gets this long for a first design if it has none, and for its value."""
+STEERED = 2
+"""Draws that chose a design flatter it, so their estimate gets this many times the error."""
 EXACT_SECONDS = 0.5
 """A design whose bounds are tight is still valued exactly if that takes no longer."""
 
@@ -73,7 +75,8 @@ def _appraised(state: SearchState) -> list[tuple[np.ndarray, Appraisal]]:
         is_new = not found or (state.symmetry.canonical(mask[None])[0] != found[0][0]).any()
         if is_new or not found[0][1].exact:
             if appraisal is None or not is_final:
-                appraisal = _better(state, mask, appraisal or _unknown(state))
+                known = appraisal and appraisal._replace(error=STEERED * appraisal.error)
+                appraisal = _better(state, mask, known or _unknown(state))
             if not found or _is_preferred(appraisal, found[0][1], is_new):
                 found = [(mask, appraisal), *found[not is_new :]]
     if state.top == 1:
@@ -102,7 +105,8 @@ def _unknown(state: SearchState) -> Appraisal:
 
 
 def _between(lower: float, upper: float) -> Appraisal:
-    return Appraisal(lower, upper, (lower + upper) / 2, (upper - lower) / 2, False)
+    """Bounds alone estimate nothing: the upper one stands in, with the whole gap as its error."""
+    return Appraisal(lower, upper, upper, upper - lower, False)
 
 
 def _valued(state: SearchState, incumbent: Incumbent, is_best: bool) -> Appraisal:
@@ -127,7 +131,7 @@ def _better(state: SearchState, mask: np.ndarray, known: Appraisal) -> Appraisal
         if known.error > (known.upper - known.lower) / 4:
             # Should the appraisal not end in time, there is at least a rough estimate.
             (mean,), (error,) = objective.estimate(mask[None], seconds / 16)
-            found = known = known._replace(estimate=mean, error=error)
+            found = known = known._replace(estimate=mean, error=STEERED * error)
         found = objective.appraise(mask, seconds, seed=1)
     state.evaluated += found.exact
     if found.exact:

@@ -1,8 +1,9 @@
 """What objectives on discrete models share: the evidence absorbed, the tree, and the draws."""
 
+import math
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property, lru_cache
+from itertools import accumulate
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from .exact.factors import Factors
 from .exact.rows import Given
 from .exact.subnetworks import Setting
 from .exact.values import ExactValues
-from .guide import Guide
+from .guide import Guide, Indifferent
 from .objective import Objective
 from .question import Question
 from .sampled.counts import CountingGuide
@@ -58,25 +59,34 @@ class DiscreteObjective(Objective):
         self._target_nodes = [target.node for target in question.targets]
         self.marginals: dict[int, np.ndarray] = {}
         self._log_given: float | None = None
-        if not self._infer(self._target_nodes) and self._infer([]):
-            # Each target depends only on its own ancestors, which may be far narrower.
-            all(self._infer([node]) for node in self._target_nodes)
+        # Each target depends only on its own ancestors, which may be far narrower.
+        if not self._infer([self._target_nodes]) and self._infer([[]]):
+            self._infer([[node] for node in self._target_nodes])
         self.is_too_wide = self._log_given is None or len(self.marginals) < len(question.targets)
         log_given = self._log_given or 0.0
         self._given = Given(log_given, self.factors.are_safe(log_given))
         self._settings: list[Setting] = []
         self._linear, self._regressing = lru_cache(1)(self._linear_guide), 0.0
 
-    def _infer(self, nodes: Sequence[int]) -> bool:
-        """Find the marginals of some nodes, if they are within reach."""
-        question, names = self.question, [self._model.names[node] for node in nodes]
-        if self.factors.entries(self.factors.of([*nodes, *self.factors.part_of])) <= LARGEST_PASS:
-            with suppress(TooLargeError):
+    def _infer(self, groups: Sequence[Sequence[int]]) -> bool:
+        """Find the marginals of some nodes with a pass for each group, if all are within reach."""
+        question, factors = self.question, self.factors
+        entries = (factors.entries(factors.of([*nodes, *factors.part_of])) for nodes in groups)
+        if any(total > LARGEST_PASS for total in accumulate(entries)):
+            return False
+        try:
+            for nodes in groups:
+                names = [self._model.names[node] for node in nodes]
                 found = Engine(self._model, names, question.given, question.on_host)(question.given)
                 self.marginals.update(zip(nodes, map(found.__getitem__, names), strict=True))
                 self._log_given = float(found.log_evidence)
-                return True
-        return False
+        except TooLargeError:
+            return False
+        return True
+
+    def _doubted(self, errors: np.ndarray | float, most: np.ndarray | float) -> np.ndarray:
+        """Standard errors, but the `most` that they could be if Gibbs chains have not mixed."""
+        return np.minimum(errors if self.draws.are_mixed else math.inf, most)
 
     def _measure_of(self, kind: str) -> tuple[Measure, np.ndarray]:
         """The measure, and each target's unweighted share of it now: at most, where unknown."""
@@ -116,7 +126,10 @@ class DiscreteObjective(Objective):
     def shares(self, mask: np.ndarray, seconds: float) -> tuple[np.ndarray, np.ndarray, bool]:
         before = self._target_values.priors
         if self.is_too_wide or not self.question.targets:
-            return before, before, not self.is_too_wide
+            is_seen = np.isin(
+                self._target_nodes or [-1], np.compress(mask, self.question.candidates)
+            )
+            return before, before * ~is_seen, not self.is_too_wide
         _, after, is_exact = self._target_values.by_weight(mask[self._useful], seconds)
         return before, after, is_exact
 
@@ -167,6 +180,8 @@ class DiscreteObjective(Objective):
         return draw_seconds(*(sum(self.question.sizes[n] - 1 for n in each) + 1 for each in groups))
 
     def guide(self, seconds: float, step_seconds: float) -> Guide:
+        if not self.columns:
+            return Indifferent()
         sizes, draws = self.question.sizes, self.draws
         count = min(draws.affordable(seconds / 3, 0), _power_of_two(DRAWS_PER_SECOND * seconds))
         drawn = draws(count, 0)

@@ -113,7 +113,7 @@ class EntropyObjective(DiscreteObjective):
             of_sets = partial(self._surprisals, count=count, seconds=each, seed=seed)
             bits = self._for_each_entropy(masks[row : row + 1], of_sets)[:, 0]
             gain, error = _mean(_gains(bits[:, 1:]), bits[:, 0].sum())
-            found[:, row] = self.prior - gain, error
+            found[:, row] = self.prior - gain, self._doubted(error, self.prior)
         return found[0].clip(0, self.prior), found[1]
 
     def _surprisals(self, sets: np.ndarray, count: int, seconds: float, seed: int) -> np.ndarray:
@@ -129,7 +129,9 @@ class EntropyObjective(DiscreteObjective):
         count = self.draws.affordable(seconds / 2, 0)
         (bits,) = self._surprisals(self._mask(self._targets)[None], count, seconds, 0)
         prior, error = _mean(bits[1:], bits[0])
-        return min(max(self.prior - prior, 0), self.prior_gap), min(error, self.prior_gap)
+        return min(max(self.prior - prior, 0), self.prior_gap), float(
+            self._doubted(error, self.prior_gap)
+        )
 
     def _counted_targets(self, drawn: np.ndarray) -> tuple[np.ndarray, Measure] | None:
         targets = self.question.targets
@@ -248,8 +250,9 @@ def _gains(entropies: np.ndarray) -> np.ndarray:
 
 def _mean(bits: np.ndarray, bias: float) -> tuple[float, float]:
     """The mean over the draws, and its error with a bound on the bias taken in."""
-    error = (bits.std() + 1 / math.sqrt(len(bits))) / math.sqrt(len(bits))
-    return float(bits.mean()), math.hypot(error, bias)
+    # One more draw could have shown an outcome too rare for any so far.
+    surprise = math.log2(2 * len(bits)) / len(bits)
+    return float(bits.mean()), math.hypot(bits.std() / math.sqrt(len(bits)), surprise, bias)
 
 
 def _conditional(chain: Chain, level: int, sets: np.ndarray, new: np.ndarray) -> np.ndarray:

@@ -32,3 +32,12 @@ class Guide:
             gains = self.gains(base, own, member)
             found.append(gains - gains[:, member, None])
         return np.stack(found, axis=1)
+
+
+class Indifferent(Guide):
+    """For where no candidate can tell anything."""
+
+    is_exact = True
+
+    def gains(self, base: np.ndarray, wanted: np.ndarray, dropped: int = -1) -> np.ndarray:
+        return np.zeros((1, len(base)))

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from .. import clock
+from ..costs import COSTS
 from ..graph.regions import RegionGrower
 from ..measures import Measure
 from .bounds.chain import Chain
@@ -17,7 +18,7 @@ from .exact.subnetworks import SubNetwork
 from .objective import LONGEST_EXACT
 from .question import Question
 from .sampled.counts import counted_gain, counted_prior
-from .sampled.draws import outcomes_of
+from .sampled.draws import LEAST_DRAWS, outcomes_of
 from .sampled.posteriors import drawn_value
 
 LEAST_OUTCOMES = 48
@@ -78,6 +79,7 @@ class SummedObjective(DiscreteObjective):
                 clock.check()
                 members = np.flatnonzero(masks[row, self._useful])
                 found[:, row] = self._estimate(members, drawn, each, len(rows) > 1)
+            found[1, rows] = self._doubted(found[1, rows], self.prior)
         return found[0].clip(0, self.prior), found[1]
 
     def _estimate(
@@ -122,8 +124,11 @@ class SummedObjective(DiscreteObjective):
         if not self.prior_gap:
             return 0.0, 0.0
         drawn = self.draws(self.draws.affordable(SHIFT_SECONDS, 0), 0)
-        prior, error = counted_prior(*self._counted_targets(drawn))
-        return min(max(self.prior - prior, 0), self.prior_gap), error
+        targets, _ = self._counted_targets(drawn)
+        most = max(LEAST_DRAWS, int(SHIFT_SECONDS / (8 * COSTS.entry * len(targets))))
+        prior, error = counted_prior(targets[:, :most], self.measure)
+        shift = min(max(self.prior - prior, 0), self.prior_gap)
+        return shift, float(self._doubted(error, self.prior_gap))
 
     def _counted_targets(self, drawn: np.ndarray) -> tuple[np.ndarray, Measure]:
         return drawn[: len(self.measure.targets)], self.measure

@@ -74,6 +74,7 @@ def test_a_search_may_stop_short_of_a_proof(run, options):
 def unproved(**changes):
     fields = {"prior": 10, "value": 6, "gain": 4, "lower_bound": 4, "guarantee": 2 / 3}
     fields |= {"design": ("a",), "cost": None, "evaluated": 1, "runners_up": (), "problem": None}
+    fields |= {"estimated_gain": 10 - changes.get("estimate", 6)}
     fields |= {"optimal": False, "exact": False, "estimate": 6, "error": 0.5, "stopped": None}
     result = SimpleNamespace(**fields | changes, method="optimal")
     return result, " ".join(" ".join(report(result, 5, "variance", None)).split())
@@ -145,5 +146,7 @@ def test_a_covariance_file_takes_noise_as_a_number_or_a_table(run, refusal, writ
     for noise, design, gain in (("1", ["a"], 20 / 5), ("noise.csv", ["b"], 13 / 4)):
         result = run(f"design field.csv --size 1 --noise {noise} --json").json
         assert (result["design"], result["gain"]) == (design, pytest.approx(gain))
+    write("noise.csv", "site,noise\na,1\n")
+    assert "missing: 'b'" in refusal("design field.csv --size 1 --noise noise.csv")
     assert "neither" in refusal("design field.csv --size 1 --noise loud", status=2)
     assert "covariance file" in refusal("design asia --size 1 --noise 1", status=2)

@@ -79,3 +79,5 @@ def test_a_vague_prior_does_not_make_all_designs_tie():
     net = tb.GaussianNetwork([tb.GaussianNode("t", variance=1e12), *readings])
     result = tb.DesignProblem(net, net.names[1:], ["t"]).solve(size=1, top=3)
     assert [result.value, *dict(result.runners_up).values()] == pytest.approx([1, 2, 100])
+    result = tb.DesignProblem(net, [*net.names[1:], "t"], ["t"]).solve(size=1, top=3)
+    assert [result.value, *dict(result.runners_up).values()] == pytest.approx([0, 1, 2], abs=1e-6)

@@ -215,6 +215,14 @@ def test_tests_of_a_target_too_rare_to_be_drawn_are_still_told_apart(monkeypatch
     assert result.design == tuple(f"t{i}" for i in np.sort(hits.argsort()[-6:]))
 
 
+@pytest.mark.parametrize("method", ["optimal", "exhaustive", "greedy", "exchange"])
+@pytest.mark.parametrize("known", [{"given": {"lung": "yes"}}, {"weights": {"lung": 0}}])
+def test_nothing_is_left_to_learn(known, method):
+    problem = tb.DesignProblem(tb.examples.asia(), ["xray", "dysp"], ["lung"], **known)
+    result = problem.solve(size=1, method=method)
+    assert (result.design, result.value, result.optimal) == (("xray",), 0, True)
+
+
 def test_a_proof_out_of_reach_is_not_waited_for(monkeypatch):
     monkeypatch.setattr("tensorbn.search.local.PATIENCE", 0.1)
     problem = tb.DesignProblem(*naive_bayes(np.linspace(0.55, 0.9, 200)))

@@ -65,7 +65,7 @@ def test_the_heaviest_outcomes_give_lower_bounds(wells, monkeypatch):
 
 
 def test_the_curve_adds_the_best_node_first(wells):
-    order, counts, least, most = gain_curve(wells)
+    order, counts, least, most, _ = gain_curve(wells)
     assert sorted(order) == sorted(wells.design)
     for count in counts[1:]:
         options = [[*order[: count - 1], name] for name in order[count - 1 :]]
@@ -76,8 +76,15 @@ def test_the_curve_adds_the_best_node_first(wells):
 def test_a_costly_curve_brackets_the_truth(wells, monkeypatch):
     monkeypatch.setattr("tensorbn.plots.gains.EXACT_WORK", 0)
     monkeypatch.setattr("tensorbn.plots.gains.MOST_STEPS", 3)
-    order, counts, least, most = gain_curve(wells)
+    order, counts, least, most, _ = gain_curve(wells)
     truth = wells.prior - wells.problem.evaluate([order[:count] for count in counts])
     assert counts == [0, 2, 4, 6]
     assert np.all((least <= truth + 1e-12) & (truth <= most + 1e-12))
     assert least[-1] == pytest.approx(wells.gain)
+
+
+def test_a_wide_networks_curve_is_estimated(wells, monkeypatch):
+    monkeypatch.setattr("tensorbn.plots.gains.NARROW_ENTRIES", -1e9)
+    order, counts, least, most, is_proved = gain_curve(wells)
+    truth = wells.prior - wells.problem.evaluate([order[:count] for count in counts])
+    assert not is_proved and least == pytest.approx(truth) == most

@@ -13,11 +13,13 @@ from tests.design.test_solve import naive_bayes
 from tests.oracle import design_value, joint, marginal
 
 
-def grid(side, seed=0):
+def grid(side, seed=0, coupling=1):
     rng, names = np.random.default_rng(seed), [f"{r}.{c}" for r in range(side) for c in range(side)]
     pairs = [(i, i + 1) for i in range(side**2) if (i + 1) % side]
     pairs += [(i, i + side) for i in range(side**2 - side)]
-    factors = [([names[a], names[b]], 1 + np.eye(2) * rng.uniform(0.3, 1)) for a, b in pairs]
+    factors = [
+        ([names[a], names[b]], 1 + np.eye(2) * coupling * rng.uniform(0.3, 1)) for a, b in pairs
+    ]
     factors += [([name], [1, rng.uniform(0.7, 1.5)]) for name in names]
     return tb.MarkovNetwork(dict.fromkeys(names, ("a", "b")), factors)
 
@@ -58,6 +60,16 @@ def test_an_outcome_too_rare_to_be_drawn_still_counts():
     net = tb.Network([rare, tb.Node("test", [0, 1], np.eye(2), ["gene"])])
     mean, error = tb.DesignProblem(net, ["test"], ["gene"], "entropy").estimate([["test"]], 100)
     assert abs(mean) <= 1e-12 + error and error < 1e-9
+
+
+@pytest.mark.parametrize("measure", ["variance", "entropy", "error", "joint_entropy"])
+def test_the_error_owns_up_to_a_target_too_rare_to_be_drawn(measure):
+    problem = tb.DesignProblem(*naive_bayes([0.9] * 14, 1e-4), measure)
+    (truth,), (mean, error) = (
+        problem.evaluate([problem.candidates]),
+        problem.estimate([problem.candidates], 2000),
+    )
+    assert truth < problem.prior / 10 and abs(mean - truth) < 3 * error
 
 
 def test_a_design_with_too_many_outcomes_is_estimated(backend):
@@ -102,9 +114,18 @@ def test_a_network_too_wide_for_its_own_prior_gets_a_design_and_its_worth(measur
     assert prior - values[result.design] > 0.97 * (prior - min(values.values()))
     assert abs(result.estimate - values[result.design]) < 4 * result.error < 0.1 * prior
     (now,), (error,) = problem.estimate([[]])
+    assert result.estimated_gain == pytest.approx(now - result.estimate)
     assert abs(now - prior) < 4 * error
     with pytest.raises(tb.TooLargeError, match="estimate"):
         problem.evaluate([result.design])
+
+
+def test_chains_that_are_still_drifting_claim_no_accuracy(monkeypatch):
+    monkeypatch.setattr(discrete, "LARGEST_PASS", -1)
+    monkeypatch.setattr(draws, "WIDEST_CORE", -1)
+    net = grid(10, coupling=9)
+    problem = tb.DesignProblem(net, net.names)
+    assert problem.estimate([["4.4"]], 2048)[1] >= problem.prior
 
 
 def test_a_large_design_on_a_wide_network_owns_up_to_what_counts_leave_out(monkeypatch):

@@ -89,6 +89,7 @@ class ExactValues:
 
     def _cheapest(self, split: Split) -> Priced:
         """A true row's cost needs an elimination order, so that is found only if it could win."""
+        clock.check()
         members, places = split
         needed = np.zeros((len(members), places.shape[1]), bool)
         needed[places, np.arange(places.shape[1])] = True

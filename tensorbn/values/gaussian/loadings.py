@@ -6,6 +6,7 @@ nothing is ever subtracted from a variance, and tiny, zero and huge ones can be 
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -36,6 +37,10 @@ def loadings(question: Question) -> np.ndarray:
     check_result_fits(64 * count**2, "a design on this model", "use a part of it")
     if isinstance(model, GaussianField):
         own = model.loadings
+        if own.shape[1] < len(own) and question.measure == "variance":
+            # What a field counts as rounding can be all that is left beside a vague constant.
+            with suppress(np.linalg.LinAlgError):
+                own = np.linalg.cholesky(model.covariance)
     else:
         assert isinstance(model, GaussianNetwork)
         own = np.diag([math.sqrt(node.variance) for node in model.nodes])

@@ -150,8 +150,19 @@ class GaussianObjective(Objective):
             # A differential entropy can be zero by chance, so it is no scale for rounding.
             return RELATIVE_EPSILON * max(abs(self.prior), self.prior - self.least)
         # Nor is a vague prior, of which one observation removes nearly all.
-        is_vague = ROUNDING**1.5 * self.prior < self.least < self.prior / VAGUE
-        return RELATIVE_EPSILON * (VAGUE * self.least if is_vague else self.prior)
+        left = self.least if self.least > ROUNDING**1.5 * self.prior else self._usual_variance
+        return RELATIVE_EPSILON * min(self.prior, VAGUE * left)
+
+    @cached_property
+    def _usual_variance(self) -> float:
+        """What a design may leave where all candidates together leave nothing: a median noise."""
+        model = self.question.model
+        noises = [] if self._is_field else [node.variance for node in model.nodes if node.variance]
+        return (
+            float(np.quantile(noises, 0.5, method="lower") * self._weights.sum())
+            if noises
+            else self.prior
+        )
 
     @cached_property
     def _whole(self) -> View:

@@ -169,6 +169,8 @@ def counted_gain(
         gains += _jackknifed(drawn, own, *parts(order, LEAST_DRAWS))
         coarser += _jackknifed(drawn, own, *parts(order, 4 * LEAST_DRAWS))
     gain, error = _corrected(gains)
+    # One more draw could have shown a state too rare for any so far.
+    error = math.hypot(error, *measure.weights * measure.largest / targets.shape[1])
     return gain, math.hypot(error, 2 * _corrected(gains - coarser)[0])
 
 

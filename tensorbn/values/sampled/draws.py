@@ -33,12 +33,16 @@ class Draws:
         self._dtype = np.min_scalar_type(max(question.sizes) - 1)
         self._streams: dict[int, tuple[Callable[[int, int], np.ndarray], list[np.ndarray]]] = {}
         tables, entries = len(factors.of(self._nodes)), factors.entries(factors.core)
-        self._block = max(LEAST_DRAWS, min(1 << 16, 1 << (BLOCK_CELLS // tables).bit_length() - 1))
+        self._block = max(
+            LEAST_DRAWS, min(1 << 16, 1 << (BLOCK_CELLS // max(1, tables)).bit_length() - 1)
+        )
         self.are_exact = entries <= min(WIDEST_CORE, question.resources.memory / 200)
         passing = 3 * COSTS.log_multiply * entries
         exactly = COSTS.planned_table * len(factors.core) + passing, COSTS.draw * tables
         self._setup, self._each = exactly if self.are_exact else Gibbs.seconds(tables)
         self._each += passing / self._block if self.are_exact else 0
+        self.are_mixed = True
+        """False once Gibbs chains were still drifting when their draws began to count."""
         self.work = 0.0
         """Estimated seconds spent."""
 
@@ -68,7 +72,13 @@ class Draws:
         """A function from the draws so far and a count to that many more."""
         if not self.are_exact:
             gibbs = Gibbs(self._factors, self._nodes, seed)
-            return lambda _, count: gibbs(count)
+
+            def more(_: int, count: int) -> np.ndarray:
+                drawn = gibbs(count)
+                self.are_mixed &= gibbs.is_mixed
+                return drawn
+
+            return more
         question, sampler = self._question, self._sampler
         given = {question.model.names[node]: found for node, found in question.findings.items()}
         rows = [sampler.model.position(question.model.names[node]) for node in self._nodes]

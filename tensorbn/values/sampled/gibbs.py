@@ -21,6 +21,9 @@ from ..exact.factors import Factors
 
 CHAINS = 1024
 BURN_IN = 40
+LONGEST_BURN_IN = 160
+DRIFT = 3.5
+"""The burn-in doubles while the chains rise by more than this many standard errors."""
 PROPOSALS = 8
 """In a Bayesian network, each chain starts from one of this many times as many weighted draws."""
 STRAYS = 0.05
@@ -52,7 +55,10 @@ class Gibbs:
             if len(blanket) == 1
         }
         self._states: States = {}
-        self._sweeps = 0
+        self._sweeps = self._checked = 0
+        self._energies = np.zeros(CHAINS)
+        """Each chain's log probability after `_checked` sweeps."""
+        self.is_mixed = False
 
     @staticmethod
     def seconds(tables: int) -> tuple[float, float]:
@@ -62,8 +68,7 @@ class Gibbs:
     def __call__(self, count: int) -> np.ndarray:
         """The next draws, (nodes, count). The count is a multiple of CHAINS."""
         self._states = self._states or self._start()
-        while self._sweeps < BURN_IN:
-            self._sweep()
+        self._burn_in()
         if (self._logs(self._core, self._states) < FORBIDDEN + 1).any(axis=0).mean() > STRAYS:
             raise TooLargeError(
                 "this network is too wide for exact inference, and sampling finds no cases that "
@@ -76,6 +81,19 @@ class Gibbs:
             self._forwards(self._barren, states, CHAINS)
             found.append(np.array([states[node] for node in self._nodes]))
         return np.concatenate(found, axis=1)
+
+    def _burn_in(self) -> None:
+        """Sweep until doubling the sweeps no longer raises the chains' mean log probability."""
+        while not self.is_mixed and self._checked < LONGEST_BURN_IN:
+            while self._sweeps < max(BURN_IN // 2, 2 * self._checked):
+                self._sweep()
+            before, self._energies = (
+                self._energies,
+                self._logs(self._core, self._states).sum(axis=0),
+            )
+            rises, is_first = self._energies - before, not self._checked
+            self.is_mixed = not is_first and rises.mean() <= DRIFT * rises.std() / math.sqrt(CHAINS)
+            self._checked = self._sweeps
 
     def _start(self) -> States:
         """Uniform states; in a Bayesian network, draws resampled by their likelihood weights."""

@@ -34,7 +34,8 @@ def drawn_value(
         return seen, 0.0
     # Taken as one outcome, the others keep at least what they do apart.
     rest = np.maximum(prior - posteriors @ chances, 0)
-    most = max(0.0, float(measure(rest[:, None])[0]))
+    shares = measure.weights * measure.each(rest[:, None])[:, 0].clip(0)
+    most = float(shares.sum())
     inclusion = -np.expm1(draws * np.log1p(-chances))
     weights = chances / inclusion * np.maximum(1 - inclusion, 1e-100)
     weights /= weights.sum()
@@ -44,6 +45,7 @@ def drawn_value(
         slope = weights @ (centred * left) / spread
     mean = weights @ (adjusted := left - slope * control)
     variance = (weights * (adjusted - mean)) ** 2 @ (1 / np.maximum(1 - inclusion, 1e-100))
-    # One more draw could have shown an outcome unlike any so far.
-    error = math.hypot(unseen * math.sqrt(variance), most / max(1.0, draws * unseen))
+    # One more draw could have shown an outcome unlike any so far, such as a rare target's.
+    surprises = np.minimum(shares, measure.weights * measure.largest / draws)
+    error = math.hypot(unseen * math.sqrt(variance), *surprises)
     return seen + min(max(unseen * mean, 0.0), most), min(error, most)
