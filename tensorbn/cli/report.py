@@ -70,6 +70,8 @@ def _assurance(result: DesignResult) -> list[str]:
     if is_estimated(result):
         lines.append("The exact value is too costly, so it is estimated (± one standard error).")
         lines += [f"It is proved to be at most {number(result.value)}."] * (result.gain > 0)
+    elif not (result.exact or result.gain):
+        lines.append("What it gains is unknown: there was no time to estimate it reliably.")
     elif not result.exact:
         lines.append("What it leaves is an upper bound: the exact value is too costly to compute.")
     return [*lines, f"{counted(result.evaluated, 'design')} evaluated exactly."]

@@ -279,7 +279,7 @@ class LocalSearch:
             return
         self._gained_at = self.work if self._best else self._gained_at
         self._best = mask, value + error
-        appraisal = Appraisal(objective.least, objective.prior, value, error, False)
+        appraisal = Appraisal(objective.least, objective.prior, value, error, False).flattered()
         self._state.proposal = None if key in self._exact else Proposal(mask, appraisal)
 
 

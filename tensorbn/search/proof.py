@@ -32,9 +32,11 @@ HURRIED_DESIGNS = 100_000
 IMPROVING_SHARE = 0.2
 BOUNDING_SHARE = 0.03
 """What better designs and weak bounds may take of a long route's time, in case it is cut short."""
-VALUING_SHARE = 0.25
+VALUING_SHARE = 0.3
 VALUING_SECONDS = 3.0
-"""The share of the time left that is kept for valuing the best design, and the most."""
+"""The share of the time left that is kept for valuing the best design, and its usual most."""
+ACCURACY = 0.01
+"""An estimate whose error is a larger share of the gain gets four times as long, once."""
 SETUP_MARGIN = 10
 """Regions and their first bounds can take this many times the estimate of their set-up."""
 NARROWING = 0.9
@@ -194,18 +196,27 @@ class Search:
 
     def _improve(self, seconds: float, rounds: float = math.inf) -> None:
         """Take rounds of local search within `seconds` in all, and then value the best design."""
-        state, local = self.state, self.local
+        state, local, reserved = self.state, self.local, 0.0
         while local.is_promising and local.work < seconds and local.rounds < rounds:
-            kept = min(VALUING_SHARE * clock.remaining(), VALUING_SECONDS) if state.proposal else 0
-            with suppress(clock.OutOfTime), clock.limited(clock.remaining() - kept):
+            share = min(VALUING_SHARE * clock.remaining(), 4 * VALUING_SECONDS)
+            reserved = max(share, reserved) if state.proposal else 0
+            with suppress(clock.OutOfTime), clock.limited(clock.remaining() - reserved):
                 local.improve()
                 continue
             break
         clock.check()
-        if state.proposal and rounds == math.inf:
-            seconds = min(VALUING_SECONDS, clock.remaining() / 2)
-            appraisal = self._objective.appraise(state.proposal.mask, seconds, seed=1)
-            state.propose(state.proposal.mask, appraisal)
+        for longest in (VALUING_SECONDS, 4 * VALUING_SECONDS) if rounds == math.inf else ():
+            if state.proposal and not self._is_accurate(state.proposal):
+                mask, seconds = state.proposal.mask, min(longest, clock.remaining() / 2)
+                state.propose(mask, self._objective.appraise(mask, seconds, seed=1))
+
+    def _is_accurate(self, proposal: Proposal) -> bool:
+        """Whether its estimate is close enough, or has no time to get closer."""
+        _, appraisal, is_final = proposal
+        if not (appraisal and is_final):
+            return False
+        gain = self._objective.prior - appraisal.estimate
+        return appraisal.error <= ACCURACY * gain or clock.remaining() < 3 * VALUING_SECONDS
 
     def _refinement(self, seconds: float) -> Refinement:
         """The search by bounds, with the design so far to beat, after `seconds` of it."""

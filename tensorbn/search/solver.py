@@ -15,8 +15,6 @@ from .workers import Workers
 
 OVERTIME_SECONDS = 0.4
 """A search that is stopped gets this long for a first design if it has none, and for its value."""
-STEERED = 2
-"""Draws that chose a design flatter it, so their estimate gets this many times the error."""
 EXACT_SECONDS = 0.5
 """A design whose bounds are tight is still valued exactly if that takes no longer."""
 
@@ -75,8 +73,8 @@ def _appraised(state: SearchState) -> list[tuple[np.ndarray, Appraisal]]:
         is_new = not found or (state.symmetry.canonical(mask[None])[0] != found[0][0]).any()
         if is_new or not found[0][1].exact:
             if appraisal is None or not is_final:
-                known = appraisal and appraisal._replace(error=STEERED * appraisal.error)
-                appraisal = _better(state, mask, known or _unknown(state))
+                unknown = Appraisal.between(objective.least, objective.prior)
+                appraisal = _better(state, mask, appraisal or unknown)
             if not found or _is_preferred(appraisal, found[0][1], is_new):
                 found = [(mask, appraisal), *found[not is_new :]]
     if state.top == 1:
@@ -100,21 +98,12 @@ def _is_preferred(ours: Appraisal, theirs: Appraisal, is_new: bool) -> bool:
     return ours.error < theirs.error
 
 
-def _unknown(state: SearchState) -> Appraisal:
-    return _between(state.objective.least, state.objective.prior)
-
-
-def _between(lower: float, upper: float) -> Appraisal:
-    """Bounds alone estimate nothing: the upper one stands in, with the whole gap as its error."""
-    return Appraisal(lower, upper, upper, upper - lower, False)
-
-
 def _valued(state: SearchState, incumbent: Incumbent, is_best: bool) -> Appraisal:
     """An incumbent's value: exact if that is quick, and for the best at least estimated."""
     objective, (_, mask, lower, upper, is_exact) = state.objective, incumbent
     if is_exact:
         return Appraisal.of(upper)
-    known = _between(lower, upper)
+    known = Appraisal.between(lower, upper)
     if is_best and upper - lower > objective.epsilon:
         return _better(state, mask, known)
     with _stoppable():
@@ -125,19 +114,13 @@ def _valued(state: SearchState, incumbent: Incumbent, is_best: bool) -> Appraisa
 
 def _better(state: SearchState, mask: np.ndarray, known: Appraisal) -> Appraisal:
     """What is `known`, with all that the time left adds to it."""
-    objective, found = state.objective, known
+    objective = state.objective
     with _stoppable():
         seconds = min(VALUING_SECONDS, clock.remaining() / 2)
         if known.error > (known.upper - known.lower) / 4:
             # Should the appraisal not end in time, there is at least a rough estimate.
             (mean,), (error,) = objective.estimate(mask[None], seconds / 16)
-            found = known = known._replace(estimate=mean, error=STEERED * error)
-        found = objective.appraise(mask, seconds, seed=1)
-    state.evaluated += found.exact
-    if found.exact:
-        return found
-    lower, upper = max(found.lower, known.lower), min(found.upper, known.upper)
-    _, _, estimate, error, _ = min(found, known, key=lambda appraisal: appraisal.error)
-    return Appraisal(
-        lower, upper, min(max(estimate, lower), upper), min(error, upper - lower), False
-    )
+            known = known.combined(known._replace(estimate=mean, error=error).flattered())
+        known = known.combined(objective.appraise(mask, seconds, seed=1))
+    state.evaluated += known.exact
+    return known

@@ -81,6 +81,8 @@ class SearchState:
 
     def propose(self, mask: np.ndarray, appraisal: Appraisal) -> None:
         """Keep an appraised design: as an offer if its value is exact, and else as the proposal."""
+        if self.proposal and self.proposal.mask is mask and self.proposal.appraisal:
+            appraisal = self.proposal.appraisal.combined(appraisal)
         self.proposal = None if appraisal.exact else Proposal(mask, appraisal, is_final=True)
         if appraisal.exact:
             self.offer(Selected.exactly(mask[None], np.array([appraisal.upper]), 1))

@@ -33,6 +33,9 @@ NARROW_ENTRIES = 64, 20_000
 """A network is narrow with no more entries than this for each table, and this many besides."""
 DRAWS_PER_SECOND = 170_000
 """The most draws in a guide for a search of one second, since every count goes through all."""
+FEWEST_DRAWS = 512
+REGRESSION_SECONDS = 0.1
+"""A linear guide may always take this long, and has fewer draws if it would take longer."""
 SHIFT_SECONDS = 0.3
 """What the estimate of a prior that is out of reach takes."""
 RARE = 1e-3
@@ -183,9 +186,15 @@ class DiscreteObjective(Objective):
         if not self.columns:
             return Indifferent()
         sizes, draws = self.question.sizes, self.draws
-        count = min(draws.affordable(seconds / 3, 0), _power_of_two(DRAWS_PER_SECOND * seconds))
+        most = max(LEAST_DRAWS, _power_of_two(DRAWS_PER_SECOND * seconds))
+        count = min(draws.affordable(seconds / 3, 0), most)
         drawn = draws(count, 0)
-        linear = self._linear(min(count, _power_of_two(seconds / 4 / self._regression_seconds)))
+        linear = self._linear(
+            min(
+                count,
+                _power_of_two(max(seconds / 4, REGRESSION_SECONDS) / self._regression_seconds),
+            )
+        )
         linear.resolution = 1 / count
         if not step_seconds or (counted := self._counted_targets(drawn)) is None:
             return linear
@@ -213,4 +222,4 @@ class DiscreteObjective(Objective):
 
 
 def _power_of_two(draws: float) -> int:
-    return 1 << int(max(LEAST_DRAWS, draws)).bit_length() - 1
+    return 1 << int(max(FEWEST_DRAWS, draws)).bit_length() - 1

@@ -34,6 +34,24 @@ class Appraisal(NamedTuple):
     def of(cls, value: float) -> "Appraisal":
         return cls(value, value, value, 0.0, True)
 
+    @classmethod
+    def between(cls, lower: float, upper: float) -> "Appraisal":
+        """Bounds alone estimate nothing: the upper one stands in, with the gap as its error."""
+        return cls(lower, upper, upper, upper - lower, False)
+
+    def combined(self, other: "Appraisal") -> "Appraisal":
+        """The tighter of both bounds, and the estimate with the smaller error."""
+        if self.exact or other.exact:
+            return self if self.exact else other
+        lower, upper = max(self.lower, other.lower), min(self.upper, other.upper)
+        _, _, estimate, error, _ = min(other, self, key=lambda appraisal: appraisal.error)
+        estimate, error = min(max(estimate, lower), upper), min(error, max(0.0, upper - lower))
+        return Appraisal(lower, upper, estimate, error, False)
+
+    def flattered(self) -> "Appraisal":
+        """Draws that chose a design flatter it, so an estimate from them gets twice the error."""
+        return self._replace(error=2 * self.error)
+
 
 class Selection(NamedTuple):
     """The best `keep` designs within the budget that are no worse than `cutoff`."""
@@ -147,11 +165,9 @@ class Objective:
         if self.has_terms:
             upper = min(upper, self.offset + sum(term.merged(mask) for term in self.terms))
         if upper - lower <= self.epsilon:
-            return Appraisal(lower, upper, upper, upper - lower, False)
+            return Appraisal.between(lower, upper)
         (mean,), (error,) = self.estimate(mask[None], seconds * 2 / 3, seed=seed)
-        return Appraisal(
-            lower, upper, min(max(mean, lower), upper), min(error, upper - lower), False
-        )
+        return Appraisal.between(lower, upper).combined(Appraisal(lower, upper, mean, error, False))
 
     def guide(self, seconds: float, step_seconds: float) -> Guide:
         """Something to steer a search of about `seconds` by, at `step_seconds` for each opinion."""

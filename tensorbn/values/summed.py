@@ -73,7 +73,10 @@ class SummedObjective(DiscreteObjective):
     ) -> tuple[np.ndarray, np.ndarray]:
         found = np.tile([[self.prior], [0.0]], len(masks))
         if len(rows := np.flatnonzero(masks[:, self._useful].any(axis=1))):
-            drawn = self.draws(samples or self.draws.affordable(seconds / 3, seed), seed)
+            # Counts want many draws, and the engine time for its rows.
+            is_counted = self.is_too_wide or self._target_values.whole.row_seconds > seconds / 8
+            drawing = seconds * (3 / 4 if is_counted else 1 / 3)
+            drawn = self.draws(samples or self.draws.affordable(drawing, seed), seed)
             each = LONGEST_EXACT if samples else seconds * 2 / 3 / len(rows)
             for row in rows:
                 clock.check()
@@ -117,6 +120,7 @@ class SummedObjective(DiscreteObjective):
     def _counted(self, nodes: list[int], own: np.ndarray, drawn: np.ndarray) -> tuple[float, float]:
         sizes = [self.question.sizes[node] for node in nodes]
         gain, error = counted_gain(own, sizes, self._counted_targets(drawn)[0], self.measure)
+        self.draws.work += 3 * COSTS.entry * drawn.shape[1] * len(self.measure.targets)
         return self.prior - gain, error
 
     @cached_property

@@ -161,17 +161,22 @@ def counted_gain(
         own = np.arange(count * size)
         return compacted(np.where(is_large, own, own - own % size + size - 1).take(finer), len(own))
 
-    gains, coarser = np.zeros((2, GROUPS + 1))
+    everything = outcomes_of(members, sizes)
+    is_crowded = np.bincount(everything[0]).min() >= LEAST_DRAWS
+    gains, added = np.zeros((2, GROUPS + 1))
     for drawn, target in zip(targets, measure.targets, strict=True):
         clock.check()
         own = measure.of([target])
+        if is_crowded:
+            gains += _jackknifed(drawn, own, *everything)
+            continue
         order = tuple(_telling(drawn, own, members, max(sizes))[:MOST_SPLITS].tolist())
-        gains += _jackknifed(drawn, own, *parts(order, LEAST_DRAWS))
-        coarser += _jackknifed(drawn, own, *parts(order, 4 * LEAST_DRAWS))
+        gains += (found := _jackknifed(drawn, own, *parts(order, LEAST_DRAWS)))
+        added += found - _jackknifed(drawn, own, *parts(order, 4 * LEAST_DRAWS))
     gain, error = _corrected(gains)
     # One more draw could have shown a state too rare for any so far.
     error = math.hypot(error, *measure.weights * measure.largest / targets.shape[1])
-    return gain, math.hypot(error, 2 * _corrected(gains - coarser)[0])
+    return gain, math.hypot(error, 2 * _corrected(added)[0])
 
 
 def _telling(target: np.ndarray, measure: Measure, members: np.ndarray, states: int) -> np.ndarray:
@@ -195,10 +200,11 @@ def counted_prior(targets: np.ndarray, measure: Measure) -> tuple[float, float]:
 
 def _counts(target: np.ndarray, states: int, outcomes: np.ndarray, count: int) -> np.ndarray:
     """(states, 1 + GROUPS, outcomes): of all draws, and of all but each group."""
-    groups = np.arange(len(target)) % GROUPS
-    table = counted(
-        (target.astype(int) * GROUPS + groups) * count + outcomes, states * GROUPS * count
-    )
+    cells = np.multiply(target, GROUPS, dtype=np.intp)
+    cells += np.arange(len(target)) & GROUPS - 1
+    cells *= count
+    cells += outcomes
+    table = counted(cells, states * GROUPS * count)
     table = table.reshape(states, GROUPS, count).astype(float)
     return np.hstack([whole := table.sum(axis=1, keepdims=True), whole - table])
 
