@@ -46,7 +46,7 @@ def _real(problems):
             *(problem["name"], their_seconds, _percent(gains[0] / best)),
             *(quick_seconds, _percent(gains[1] / gains[0])),
             *(full_seconds, _percent(gains[2] / best)),
-            "exact" if full.exact else _percent((full.prior - full.estimate) / gains[2]),
+            "exact" if full.exact else _percent(full.estimated_gain / gains[2]),
             "proved" if full.optimal else f"{full.guarantee:.0%}",
             memory,
         )
@@ -61,7 +61,7 @@ def _defaults(names):
         size = min(5, len(leaves) - 1)
         if size > 1:
             (result, taken), memory = apart(_solved, (net, leaves), size, 60)
-            gain = result.prior - result.estimate
+            gain = result.estimated_gain
             claim = "proved" if result.optimal else f"{result.guarantee:.0%}"
             error = "exact" if result.exact else _percent(result.error / gain)
             yield name, f"{size} of {len(leaves)}", taken, gain, error, claim, memory
@@ -119,7 +119,7 @@ def _grid():
     for limit in (5, 30):
         (result, taken), memory = apart(_solved, (net, net.names), 5, limit)
         true = result.prior - tb.DesignProblem(net, net.names).evaluate([result.design])[0]
-        estimate = f"{result.prior - result.estimate:.4f} ± {result.error:.4f}"
+        estimate = f"{result.estimated_gain:.4f} ± {result.error:.4f}"
         yield limit, taken, estimate, f"{true:.4f}", memory
 
 

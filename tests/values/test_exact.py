@@ -2,6 +2,7 @@
 
 import math
 import tracemalloc
+from itertools import product
 
 import numpy as np
 import pytest
@@ -95,11 +96,14 @@ def test_impossible_outcomes_cost_nothing():
     assert problem.evaluate([problem.candidates]) == pytest.approx([0.15])
 
 
-@pytest.mark.parametrize("memory", [10**9, 30_000, 6_000])
-@pytest.mark.parametrize("seed", SUMMED[:20])
+@pytest.mark.parametrize(
+    ("seed", "memory", "backend"),
+    [
+        *product(SUMMED[:20], [10**9, 30_000, 6_000], ["numpy"]),
+        *product(range(4), [10**9], ["jax"]),
+    ],
+)
 def test_enumeration_in_any_memory(seed, memory, backend):
-    if backend == "jax" and (seed > 3 or memory < 10**9):
-        pytest.skip("JAX shares all but the last product")
     case = Case(seed, backend)
     objective, masks, expected = opened(case)
     for size in range(1, 5) if objective.columns else ():
