@@ -67,7 +67,7 @@ class Costs(NamedTuple):
     """What each table adds to a call of an engine, whatever the rows."""
     row_table: float = 1.5e-8
     """What each small table adds to one row of an engine."""
-    draw: float = 6e-9
+    draw: float = 3e-9
     """Drawing one node of one case."""
     design: float = 2e-6
     """The least that one design of a long list takes: making its mask, and ranking it."""

@@ -271,14 +271,14 @@ class LocalSearch:
     def _consider(self, mask: np.ndarray) -> None:
         """Make a design the best if it is lower by more than chance explains.
 
-        An estimate counts as one standard error higher, and must win by half of one more.
+        An estimate counts as two standard errors higher, and must win by half of one more.
         """
         objective, key = self._objective, mask.tobytes()
         value, error = (self._exact[key], 0.0) if key in self._exact else self._estimated[key]
-        if self._best and value + 1.5 * error + objective.epsilon >= self._best[1]:
+        if self._best and value + 2.5 * error + objective.epsilon >= self._best[1]:
             return
         self._gained_at = self.work if self._best else self._gained_at
-        self._best = mask, value + error
+        self._best = mask, value + 2 * error
         appraisal = Appraisal(objective.least, objective.prior, value, error, False).flattered()
         self._state.proposal = None if key in self._exact else Proposal(mask, appraisal)
 

@@ -11,7 +11,7 @@ from .. import clock
 from .heuristics import exchange, greedy, plain_seconds
 from .local import LocalSearch
 from .refinement import FEW_DESIGNS, Refinement
-from .routes import Enumerating, Listing, Route, cheapest
+from .routes import OVERRUN, Enumerating, Listing, Route, cheapest
 from .selection import select
 from .state import Proposal, SearchState
 from .symmetry import Symmetry
@@ -42,8 +42,7 @@ SETUP_MARGIN = 10
 NARROWING = 0.9
 """Weak bounds get twice the time again while that leaves at most this share of the gap."""
 LONGEST_ROUTE = 1e5
-OVERRUN = 5
-"""A route is not begun if it would take longer, or this many times the time that is left."""
+"""A route is not begun if it would take longer."""
 BOUNDING_ROUNDS = 4
 BOUNDING_SECONDS = 0.3
 """What a heuristic spends on its lower bound, at most."""
@@ -58,7 +57,7 @@ class Search:
 
     def exhaustive(self) -> None:
         every = Symmetry.none(self.state.constraints.count)
-        cheapest(Enumerating(self.state), Listing(self.state, every)).run(self.workers)
+        cheapest(Listing(self.state, every), Enumerating(self.state)).run(self.workers)
 
     def greedy(self) -> None:
         is_plain = self._start(with_swaps=False)

@@ -17,7 +17,8 @@ from .workers import Workers
 
 BATCH = 2048
 MOST_DESIGNS = 1e12
-"""No enumeration of more designs is planned."""
+OVERRUN = 5
+"""No route is planned for more designs, or begun for this many times the time that is left."""
 TYPICAL_DESIGNS = 256
 TASK_SECONDS = {False: 0.5, True: 1.0}
 """The estimated work in one task, here and on other machines."""
@@ -36,6 +37,11 @@ def design_seconds(state: SearchState) -> float:
     """What a typical design of a large batch takes to value exactly."""
     masks = state.constraints.typical(TYPICAL_DESIGNS if state.constraints.most < 16 else 8)
     return float(state.objective.exact_seconds(masks).mean()) + COSTS.design
+
+
+def _are_too_many(designs: float) -> bool:
+    """Whether no plan is worth making, however cheap each design might turn out."""
+    return designs > min(MOST_DESIGNS, OVERRUN * clock.remaining() / (COSTS.design / 10))
 
 
 def offer_all(
@@ -59,7 +65,7 @@ class Listing:
     @cached_property
     def seconds(self) -> float:
         designs = self._state.constraints.designs(self._symmetry)
-        return designs * design_seconds(self._state) if designs < MOST_DESIGNS else math.inf
+        return math.inf if _are_too_many(designs) else designs * design_seconds(self._state)
 
     def run(self, workers: Workers) -> None:
         constraints = self._state.constraints
@@ -80,7 +86,7 @@ class Enumerating:
 
     @cached_property
     def seconds(self) -> float:
-        if sum(math.comb(self._state.constraints.count, n) for n in self._sizes) > MOST_DESIGNS:
+        if _are_too_many(sum(math.comb(self._state.constraints.count, n) for n in self._sizes)):
             return math.inf
         plans = map(self._state.objective.enumeration, self._sizes)
         return sum(math.inf if plan is None else plan.seconds for plan in plans)

@@ -8,14 +8,19 @@ import numpy as np
 from ... import clock
 from ...costs import COSTS
 from ...inference.sampling import Sampler
+from ...inference.traceback import States
 from ...model.network import Network
+from ...threads import in_threads
 from ..exact.factors import Factors
 from ..question import Question
+from .forwards import Forwards
 from .gibbs import CHAINS, Gibbs
 
 LEAST_DRAWS = 2 * CHAINS
-BLOCK_CELLS = 1 << 23
+BLOCK_CELLS = 1 << 25
 """Draws come in blocks that double from LEAST_DRAWS, up to about this many states."""
+LEAST_PIECE = 8192
+"""The draws of one thread: fewer would only queue for the interpreter's lock."""
 MOST_DRAWS = 1 << 20
 WIDEST_CORE = 2e7
 """Exact draws walk back through every table that eliminating the core forms: at most so many."""
@@ -32,15 +37,18 @@ class Draws:
         """Where each node stands in an array of draws."""
         self._dtype = np.min_scalar_type(max(question.sizes) - 1)
         self._streams: dict[int, tuple[Callable[[int, int], np.ndarray], list[np.ndarray]]] = {}
-        tables, entries = len(factors.of(self._nodes)), factors.entries(factors.core)
-        self._block = max(
-            LEAST_DRAWS, min(1 << 16, 1 << (BLOCK_CELLS // max(1, tables)).bit_length() - 1)
-        )
-        self.are_exact = entries <= min(WIDEST_CORE, question.resources.memory / 200)
+        held = {node for scope, _ in factors.of(self._nodes) for node in scope}
+        self._core = [factor for factor in factors.core if factor.scope[0] in held]
+        self._forwards = Forwards([table for node, table in factors.barren.items() if node in held])
+        memory, entries = question.resources.memory, factors.entries(factors.core)
+        fitting = min(BLOCK_CELLS, memory // 32) // (1 + len(held) + len(factors.core))
+        self._block = 1 << max(LEAST_DRAWS, min(fitting, 1 << 16)).bit_length() - 1
+        self.are_exact = entries <= min(WIDEST_CORE, memory / 200)
         passing = 3 * COSTS.log_multiply * entries
-        exactly = COSTS.planned_table * len(factors.core) + passing, COSTS.draw * tables
-        self._setup, self._each = exactly if self.are_exact else Gibbs.seconds(tables)
-        self._each += passing / self._block if self.are_exact else 0
+        setup = COSTS.planned_table * len(factors.core) + passing
+        exactly = setup, 2 * COSTS.draw * len(factors.core) + passing / self._block
+        self._setup, self._each = exactly if self.are_exact else Gibbs.seconds(len(self._core))
+        self._each += COSTS.draw * (1 + len(held))
         self.are_mixed = True
         """False once Gibbs chains were still drifting when their draws began to count."""
         self.work = 0.0
@@ -63,34 +71,43 @@ class Draws:
         while (drawn := sum(block.shape[1] for block in blocks)) < count:
             clock.check()
             size = min(max(drawn, LEAST_DRAWS), self._block)
-            blocks.append(more(drawn, size).astype(self._dtype))
+            blocks.append(more(drawn, size))
             self.work += self._each * size
         blocks[:] = [np.concatenate(blocks, axis=1)] if len(blocks) > 1 else blocks
         return blocks[0][:, :count]
 
     def _stream(self, seed: int) -> Callable[[int, int], np.ndarray]:
-        """A function from the draws so far and a count to that many more."""
-        if not self.are_exact:
-            gibbs = Gibbs(self._factors, self._nodes, seed)
+        """A function from the draws so far and a count to that many more: core, then barren."""
+        gibbs = None if self.are_exact or not self._core else Gibbs(self._factors, self._core, seed)
 
-            def more(_: int, count: int) -> np.ndarray:
-                drawn = gibbs(count)
-                self.are_mixed &= gibbs.is_mixed
-                return drawn
+        def more(drawn: int, count: int) -> np.ndarray:
+            core = gibbs(count) if gibbs else self._exact_core(count, (seed << 40) + drawn)
+            self.are_mixed &= gibbs is None or gibbs.is_mixed
+            size = min(count, max(count // 2, LEAST_PIECE), 2 * LEAST_PIECE)
 
-            return more
-        question, sampler = self._question, self._sampler
-        given = {question.model.names[node]: found for node, found in question.findings.items()}
-        rows = [sampler.model.position(question.model.names[node]) for node in self._nodes]
-        return lambda drawn, count: sampler(given, count, (seed << 40) + drawn).T[rows]
+            def piece(start: int) -> np.ndarray:
+                given = {node: states[start : start + size] for node, states in core.items()}
+                states = self._forwards(given, size, np.random.default_rng([seed, drawn + start]))
+                return np.array([states[node] for node in self._nodes], self._dtype)
+
+            threads = self._question.resources.threads
+            return np.concatenate(in_threads(piece, range(0, count, size), threads), axis=1)
+
+        return more
+
+    def _exact_core(self, count: int, seed: int) -> States:
+        if not self._core:
+            return {}
+        names, sampler = self._question.model.names, self._sampler
+        drawn = sampler(self._question.given, count, seed).T
+        held = {node for scope, _ in self._core for node in scope}
+        return {node: drawn[sampler.model.position(names[node])] for node in held}
 
     @cached_property
     def _sampler(self) -> Sampler:
         model = self._factors.model
         if isinstance(model, Network):
-            relevant = model.relevant([*self._nodes, *self._question.findings])
-            if len(relevant) < len(model):
-                model = Network(model.nodes[node] for node in relevant)
+            model = Network(model.nodes[node] for node in model.relevant(self._question.findings))
         return Sampler(model, self._question.on_host)
 
 

@@ -1,7 +1,7 @@
 """Gibbs sampling, for where the evidence ties together more than exact sampling can afford.
 
-Many chains run side by side on the core, and each sweep gives one draw from each. The barren nodes
-are then drawn from their tables. Draw i comes from chain i mod CHAINS, so draws that differ in i
+Many chains run side by side on the core, and each sweep gives one draw from each.
+Draw i comes from chain i mod CHAINS, so draws that differ in i
 modulo a divisor of CHAINS are independent.
 """
 
@@ -18,6 +18,7 @@ from ...inference.sampling import draw, thresholds_of
 from ...inference.traceback import States, flat_index
 from ...model.base import DirectedModel, Factor
 from ..exact.factors import Factors
+from .forwards import Forwards
 
 CHAINS = 1024
 BURN_IN = 40
@@ -35,15 +36,11 @@ FORBIDDEN = -500.0
 
 
 class Gibbs:
-    """Chains that give the states of `nodes`."""
+    """Chains on some whole parts of the `core`."""
 
-    def __init__(self, factors: Factors, nodes: Sequence[int], seed: int) -> None:
-        self._factors, self._nodes, self._sizes = factors, nodes, factors.sizes
+    def __init__(self, factors: Factors, core: Sequence[Factor], seed: int) -> None:
+        self._factors, self._core, self._sizes = factors, core, factors.sizes
         self._rng = np.random.default_rng(seed)
-        tables = factors.of(nodes)
-        held = {node for scope, _ in tables for node in scope}
-        self._core = [factor for factor in factors.core if factor.scope[0] in held]
-        self._barren = [factor for node, factor in factors.barren.items() if node in held]
         around: dict[int, list[Factor]] = {}
         for factor in self._core:
             for node in factor.scope:
@@ -63,10 +60,10 @@ class Gibbs:
     @staticmethod
     def seconds(tables: int) -> tuple[float, float]:
         """An estimate of the burn-in, and of each draw."""
-        return 2 * COSTS.draw * tables * CHAINS * BURN_IN, 2 * COSTS.draw * tables
+        return 4 * COSTS.draw * tables * CHAINS * BURN_IN, 4 * COSTS.draw * tables
 
-    def __call__(self, count: int) -> np.ndarray:
-        """The next draws, (nodes, count). The count is a multiple of CHAINS."""
+    def __call__(self, count: int) -> States:
+        """The next draws. The count is a multiple of CHAINS."""
         self._states = self._states or self._start()
         self._burn_in()
         if (self._logs(self._core, self._states) < FORBIDDEN + 1).any(axis=0).mean() > STRAYS:
@@ -74,13 +71,14 @@ class Gibbs:
                 "this network is too wide for exact inference, and sampling finds no cases that "
                 "agree with the evidence; check that it is possible, or give less of it"
             )
-        found = []
-        for _ in range(count // CHAINS):
+        found = {
+            node: np.empty(count, np.min_scalar_type(self._sizes[node])) for node in self._states
+        }
+        for start in range(0, count, CHAINS):
             self._sweep()
-            states = dict(self._states)
-            self._forwards(self._barren, states, CHAINS)
-            found.append(np.array([states[node] for node in self._nodes]))
-        return np.concatenate(found, axis=1)
+            for node, states in self._states.items():
+                found[node][start : start + CHAINS] = states
+        return found
 
     def _burn_in(self) -> None:
         """Sweep until doubling the sweeps no longer raises the chains' mean log probability."""
@@ -101,28 +99,17 @@ class Gibbs:
         if not isinstance(model, DirectedModel):
             return {n: self._rng.integers(self._sizes[n], size=CHAINS) for n in self._blankets}
         own = [self._factors.sliced(model.factors[n]) for n in model.order if n in self._blankets]
-        states: States = {}
-        self._forwards(own, states, count := PROPOSALS * CHAINS)
-        if not states:
-            return states
+        states = Forwards(own)({}, count := PROPOSALS * CHAINS, self._rng)
         logs = self._logs(self._core, states).sum(axis=0) - self._logs(own, states).sum(axis=0)
         weights = np.exp(logs - logs.max())
         taken = self._rng.choice(count, CHAINS, p=weights / weights.sum())
-        return {node: drawn[taken] for node, drawn in states.items()}
+        return {node: drawn[taken].astype(int) for node, drawn in states.items()}
 
     def _logs(self, tables: Sequence[Factor], states: States) -> np.ndarray:
         """(tables, draws), after a row of zeros."""
         count = len(next(iter(states.values()), range(CHAINS)))
         found = (table[tuple(map(states.__getitem__, scope))] for scope, table in tables)
         return _logarithm(np.array([np.ones(count), *found]))
-
-    def _forwards(self, tables: Sequence[Factor], states: States, count: int) -> None:
-        """Draw the last node of each table, parents first."""
-        zeros = np.zeros(count, int)
-        for (*parents, node), table in tables:
-            thresholds = thresholds_of(table.reshape(-1, self._sizes[node]).T)
-            index = flat_index(self._sizes, tuple(parents), states, zeros)
-            states[node] = draw(thresholds, index, self._rng.random(count))
 
     def _sweep(self) -> None:
         """Draw each node of the core anew, given all others."""
