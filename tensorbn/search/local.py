@@ -277,7 +277,8 @@ class LocalSearch:
         value, error = (self._exact[key], 0.0) if key in self._exact else self._estimated[key]
         if self._best and value + 2.5 * error + objective.epsilon >= self._best[1]:
             return
-        self._gained_at = self.work if self._best else self._gained_at
+        if self._best and value + 5 * error < self._best[1]:  # Chance must not keep a search going.
+            self._gained_at = self.work
         self._best = mask, value + 2 * error
         appraisal = Appraisal(objective.least, objective.prior, value, error, False).flattered()
         self._state.proposal = None if key in self._exact else Proposal(mask, appraisal)

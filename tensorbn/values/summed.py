@@ -92,7 +92,7 @@ class SummedObjective(DiscreteObjective):
         values, nodes = self._target_values, np.take(list(self.columns), members).tolist()
         own = drawn[[self.draws.rows[node] for node in nodes]]
         if self.is_too_wide:
-            return self._counted(nodes, own, drawn)
+            return self._counted(nodes, own, drawn, seconds)
         if not (alone := values.alone(members)).measure.targets:
             return 0.0, 0.0
         outcomes, _ = outcomes_of(own, [self.question.sizes[node] for node in nodes])
@@ -106,7 +106,7 @@ class SummedObjective(DiscreteObjective):
         most = max(0, int(spare / sum(network.row_seconds for network in networks)))
         counted = self.prior, math.inf
         if most < min(len(firsts), MANY_OUTCOMES):
-            counted = self._counted(nodes, own, drawn)
+            counted = self._counted(nodes, own, drawn, seconds)
             if most < LEAST_OUTCOMES:
                 return counted
         count = firsts[most] if most < len(firsts) else own.shape[1]
@@ -117,10 +117,19 @@ class SummedObjective(DiscreteObjective):
         found = drawn_value(measure, prior, np.concatenate(posteriors), logs[0], int(count))
         return min(found, counted, key=lambda estimate: estimate[1])
 
-    def _counted(self, nodes: list[int], own: np.ndarray, drawn: np.ndarray) -> tuple[float, float]:
-        sizes = [self.question.sizes[node] for node in nodes]
-        gain, error = counted_gain(own, sizes, self._counted_targets(drawn)[0], self.measure)
-        self.draws.work += 3 * COSTS.entry * drawn.shape[1] * len(self.measure.targets)
+    def _counted(
+        self, nodes: list[int], own: np.ndarray, drawn: np.ndarray, seconds: float
+    ) -> tuple[float, float]:
+        """From the counts of as many draws as `seconds` allow."""
+        sizes, (targets, _) = (
+            [self.question.sizes[node] for node in nodes],
+            self._counted_targets(drawn),
+        )
+        passes = 3 if self.question.size(nodes) < LEAST_DRAWS / 16 else 20
+        each = passes * COSTS.entry * len(targets)
+        count = min(drawn.shape[1], max(4 * LEAST_DRAWS, int(seconds / each)))
+        self.draws.work += count * each + 5 * COSTS.call * len(targets)
+        gain, error = counted_gain(own[:, :count], sizes, targets[:, :count], self.measure)
         return self.prior - gain, error
 
     @cached_property

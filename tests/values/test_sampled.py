@@ -132,7 +132,7 @@ def test_a_large_design_on_a_wide_network_owns_up_to_what_counts_leave_out(monke
     problem = tb.DesignProblem(grid(5), [n for n in grid(5) if n != "2.2"][::2], grid(5).names)
     (truth,) = problem.evaluate([problem.candidates])
     monkeypatch.setattr(summed, "LEAST_OUTCOMES", 10**9)
-    monkeypatch.setattr(summed, "LONGEST_EXACT", 0)
+    monkeypatch.setattr(summed, "LONGEST_EXACT", 0.02)
     (mean,), (error,) = problem.estimate([problem.candidates], 1 << 14)
     assert abs(mean - truth) < 3 * error < 0.1 * (problem.prior - truth)
 

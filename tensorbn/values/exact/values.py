@@ -132,6 +132,7 @@ class ExactValues:
 
     def values(self, masks: np.ndarray, on_device: bool = False) -> np.ndarray:
         """Unless `on_device`, JAX is used only for work that repays its compiling."""
+        self._batches += BATCHES_PER_REUSE * on_device  # Whoever asks for that will ask again.
         values, size = np.empty(len(masks)), max(1, CHUNK_SHARES // len(self._kinds))
         for start in range(0, len(masks), size):
             priced = self._priced(masks[start : start + size])
