@@ -227,7 +227,7 @@ class DesignProblem:
         objective, (designs, lower, optimal, stopped) = self._objective, solution
         names = [tuple(itertools.compress(self.candidates, mask)) for mask, _ in designs]
         values = [float(appraisal.upper) for _, appraisal in designs]
-        best, (shift, doubt) = designs[0][1], objective.shift
+        best, (shift, shift_error) = designs[0][1], objective.shift
         gain, possible = max(0.0, objective.prior - values[0]), objective.prior - lower
         last = state.report()._replace(value=values[0], lower_bound=objective.unshifted(lower))
         is_priced = self._costs is not None and self._costs.keys() >= set(names[0])
@@ -238,7 +238,7 @@ class DesignProblem:
             optimal=optimal,
             exact=best.exact and not objective.prior_gap,
             estimate=float(best.estimate - shift),
-            error=math.hypot(best.error, doubt),
+            error=math.hypot(best.error, shift_error),
             estimated_gain=max(0.0, objective.prior - float(best.estimate)),
             stopped=stopped,
             prior=objective.prior,

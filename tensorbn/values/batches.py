@@ -80,8 +80,8 @@ def estimate(
     values[drawn], errors[drawn] = objective.estimate(
         masks[drawn], each * drawn.sum(), samples, seed
     )
-    shift, doubt = objective.shift
-    return values - shift, np.hypot(errors, doubt)
+    shift, shift_error = objective.shift
+    return values - shift, np.hypot(errors, shift_error)
 
 
 def bounds(

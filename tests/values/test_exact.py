@@ -4,10 +4,13 @@ import math
 import tracemalloc
 from itertools import product
 
+import jax
 import numpy as np
 import pytest
 
 import tensorbn as tb
+from tensorbn.backends.portable import computing
+from tensorbn.values.exact import meeting
 from tensorbn.values.exact.shortcuts import shortcuts
 from tensorbn.values.exact.subnetworks import Shortened
 from tensorbn.values.masks import members_of
@@ -174,3 +177,16 @@ def test_evidence_too_rare_for_plain_tables_is_enumerated_on_the_calibrated_tree
     assert problem._objective.enumeration(2).values(~np.eye(3, dtype=bool)[::-1]) == pytest.approx(
         expected
     )
+
+
+def test_no_product_on_a_device_may_be_rounded_to_fewer_bits():
+    """A GPU would otherwise take float32 as TF32, for which the bound on rounding is false."""
+    objective = basin(measure="entropy", backend="jax")._objective
+    states = objective.measure.states
+    bank, masks = np.zeros((3, 8, 4), np.float32), np.zeros((states, 4), np.float32)
+    with computing(objective.question.resources):
+        lowered = jax.jit(meeting._measured(objective.measure)).lower(
+            bank, bank, np.zeros((2, states), int), masks
+        )
+    products = [line for line in lowered.as_text().splitlines() if "dot_general" in line]
+    assert len(products) == 2 and all("HIGHEST, HIGHEST" in line for line in products)
