@@ -22,7 +22,7 @@ from .guide import Guide, Indifferent
 from .objective import Objective
 from .question import Question
 from .sampled.counts import CountingGuide
-from .sampled.draws import LEAST_DRAWS, Draws
+from .sampled.draws import Draws, power_of_two
 from .sampled.indicators import draw_seconds, linear_guide
 
 LARGEST_TREE = 1 << 24
@@ -186,13 +186,15 @@ class DiscreteObjective(Objective):
         if not self.columns:
             return Indifferent()
         sizes, draws = self.question.sizes, self.draws
-        most = max(LEAST_DRAWS, _power_of_two(DRAWS_PER_SECOND * seconds))
+        most = power_of_two(DRAWS_PER_SECOND * seconds)
         count = min(draws.affordable(seconds / 3, 0), most)
         drawn = draws(count, 0)
         linear = self._linear(
             min(
                 count,
-                _power_of_two(max(seconds / 4, REGRESSION_SECONDS) / self._regression_seconds),
+                power_of_two(
+                    max(seconds / 4, REGRESSION_SECONDS) / self._regression_seconds, FEWEST_DRAWS
+                ),
             )
         )
         linear.resolution = 1 / count
@@ -219,7 +221,3 @@ class DiscreteObjective(Objective):
     def _counted_targets(self, drawn: np.ndarray) -> tuple[np.ndarray, Measure] | None:
         """The draws of what a guide should count, and their measure. The targets come first."""
         raise NotImplementedError
-
-
-def _power_of_two(draws: float) -> int:
-    return 1 << int(max(FEWEST_DRAWS, draws)).bit_length() - 1

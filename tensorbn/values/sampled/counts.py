@@ -25,7 +25,7 @@ CROWDED = 8
 WIDEST_BUNDLE = 256
 GROUPS = 16
 """An estimate's jackknife leaves out each of this many groups of draws in turn."""
-LEAST_DRAWS = 10
+SMALLEST_PART = 10
 MOST_SPLITS = 20
 KEPT_SPLITS = 64
 RANKING_CELLS = 1 << 17
@@ -146,8 +146,8 @@ def counted_gain(
     """A design's gain and its standard error, from the draws of its members and of the targets.
 
     For each target the draws are split by one member after another, the most telling first, but
-    never into a part of fewer than LEAST_DRAWS. Those that stay together tell less than they could,
-    so twice what the last few splits added counts as error too.
+    never into a part of fewer than SMALLEST_PART. Those that stay together tell less than they
+    could, so twice what the last few splits added counts as error too.
     """
 
     @lru_cache(KEPT_SPLITS)
@@ -162,7 +162,7 @@ def counted_gain(
         return compacted(np.where(is_large, own, own - own % size + size - 1).take(finer), len(own))
 
     everything = outcomes_of(members, sizes)
-    is_crowded = np.bincount(everything[0]).min() >= LEAST_DRAWS
+    is_crowded = np.bincount(everything[0]).min() >= SMALLEST_PART
     gains, added = np.zeros((2, GROUPS + 1))
     for drawn, target in zip(targets, measure.targets, strict=True):
         clock.check()
@@ -171,8 +171,8 @@ def counted_gain(
             gains += _jackknifed(drawn, own, *everything)
             continue
         order = tuple(_telling(drawn, own, members, max(sizes))[:MOST_SPLITS].tolist())
-        gains += (found := _jackknifed(drawn, own, *parts(order, LEAST_DRAWS)))
-        added += found - _jackknifed(drawn, own, *parts(order, 4 * LEAST_DRAWS))
+        gains += (found := _jackknifed(drawn, own, *parts(order, SMALLEST_PART)))
+        added += found - _jackknifed(drawn, own, *parts(order, 4 * SMALLEST_PART))
     gain, error = _corrected(gains)
     # One more draw could have shown a state too rare for any so far.
     error = math.hypot(error, *measure.weights * measure.largest / targets.shape[1])

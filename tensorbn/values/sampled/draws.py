@@ -42,7 +42,7 @@ class Draws:
         self._forwards = Forwards([table for node, table in factors.barren.items() if node in held])
         memory, entries = question.resources.memory, factors.entries(factors.core)
         fitting = min(BLOCK_CELLS, memory // 32) // (1 + len(held) + len(factors.core))
-        self._block = 1 << max(LEAST_DRAWS, min(fitting, 1 << 16)).bit_length() - 1
+        self._block = power_of_two(min(fitting, 1 << 16))
         self.are_exact = entries <= min(WIDEST_CORE, memory / 200)
         passing = 3 * COSTS.log_multiply * entries
         setup = COSTS.planned_table * len(factors.core) + passing
@@ -59,7 +59,7 @@ class Draws:
         drawn = sum(block.shape[1] for block in self._streams.get(seed, (None, []))[1])
         count = drawn + (seconds - (0 if drawn else self._setup)) / self._each
         fitting = self._question.resources.memory / 16 / (len(self._nodes) + 16)
-        return 1 << int(max(LEAST_DRAWS, min(count, MOST_DRAWS, fitting))).bit_length() - 1
+        return power_of_two(min(count, MOST_DRAWS, fitting))
 
     def __call__(self, count: int, seed: int) -> np.ndarray:
         """The first `count` draws from a seed: (nodes, draws)."""
@@ -109,6 +109,11 @@ class Draws:
         if isinstance(model, Network):
             model = Network(model.nodes[node] for node in model.relevant(self._question.findings))
         return Sampler(model, self._question.on_host)
+
+
+def power_of_two(draws: float, least: int = LEAST_DRAWS) -> int:
+    """The largest one up to `draws`, but no fewer than `least`."""
+    return 1 << int(max(least, draws)).bit_length() - 1
 
 
 def outcomes_of(drawn: np.ndarray, sizes: Sequence[int]) -> tuple[np.ndarray, int]:

@@ -7,7 +7,7 @@ import numpy as np
 from ..exact.values import ExactValues
 from .draws import outcomes_of
 
-LEAST_DRAWS = 64
+LEAST_ROWS = 64
 
 
 def surprisals(
@@ -30,7 +30,7 @@ def surprisals(
     for first, network in zip(firsts, networks, strict=False):
         costs[first] += network.row_seconds
     count = int(np.count_nonzero(costs.cumsum() <= seconds))
-    if not networks or count < min(LEAST_DRAWS, drawn.shape[1]):
+    if not networks or count < min(LEAST_ROWS, drawn.shape[1]):
         return np.array(list(map(_from_frequencies, outcomes, np.log2(sizes) @ sets.T)))
     found = np.zeros((len(sets), 1 + count))
     for index in np.flatnonzero(sets.any(axis=1)):
